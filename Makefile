@@ -1,0 +1,86 @@
+# make run      start a broker; ARGS='--memory' passes flags
+# make build    build the static binary bin/kiesel
+# make test     the tests that need only Go, in every module
+# make lint     gofmt, go vet and golangci-lint
+# make race     the tests of `make test` under the race detector; needs a C compiler
+# make compat   the tests with other languages' clients; needs Java 17, Maven and kcat
+# make clean    remove bin/ and the downloads in .cache/
+#
+# FULL=1 runs the tests at full size. TESTFLAGS='-v -run Name' goes to `go test`.
+
+GOLANGCI_LINT_VERSION := v2.15.0
+# integration/harness/kafka.go names the same releases.
+KAFKA_VERSIONS := 4.4.0 3.9.2
+MAVEN_COPY := org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+
+MODULES := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
+GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+KAFKA_POM := integration/testdata/kafka/pom.xml
+KAFKA_JARS := $(KAFKA_VERSIONS:%=.cache/kafka/%/fetched)
+
+# Kiesel ships without cgo, and Pebble allocates differently with it, so test what ships.
+export CGO_ENABLED := 0
+
+TIMEOUT := 10m
+ifeq ($(FULL),1)
+export KIESEL_TEST_FULL := 1
+TIMEOUT := 2h
+endif
+
+# Go's test cache cannot see the sources of a binary that a test builds, hence -count=1.
+GO_TEST = go test -count=1 -timeout $(TIMEOUT) $(TESTFLAGS)
+
+# in_modules runs a command in every module, and fails at the end if any run failed.
+in_modules = @failed=0; for module in $(MODULES); do \
+	echo "== $@: $$module"; \
+	(cd $$module && $(1)) || failed=1; \
+	done; exit $$failed
+
+# need stops make unless program $(1) is installed. $(2) is its Debian package.
+need = @command -v $(1) >/dev/null || { \
+	echo "$(1) is needed and is not on PATH. Install it (Debian: apt-get install $(2))." >&2; exit 1; }
+
+.PHONY: build run test lint race compat compat-programs clean
+
+build:
+	go build -o bin/kiesel ./cmd/kiesel
+
+run: build
+	bin/kiesel serve $(ARGS)
+
+test:
+	$(call in_modules,$(GO_TEST) ./...)
+
+race: export CGO_ENABLED := 1
+race:
+	$(call need,$(firstword $(shell go env CC)),gcc)
+	$(call in_modules,$(GO_TEST) -race ./...)
+
+lint: $(GOLANGCI_LINT)
+	@unformatted=$$(find . -name '*.go' -not -path './.*' -exec gofmt -l {} +) || exit 1; \
+	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted >&2; exit 1; fi
+	$(call in_modules,go vet -tags compat ./...)
+	$(call in_modules,"$(CURDIR)/$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" ./...)
+
+compat: compat-programs $(KAFKA_JARS)
+	cd integration && $(GO_TEST) -tags compat ./compat/...
+
+compat-programs:
+	$(call need,java,default-jre-headless)
+	@java -version 2>&1 | awk -F'"' '/ version "/ { exit ($$2 + 0 < 17) }' || { \
+	echo "Kafka 4 needs Java 17 or newer, and the java on PATH is older." >&2; exit 1; }
+	$(call need,mvn,maven)
+	$(call need,kcat,kcat)
+
+clean:
+	rm -rf bin .cache
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+# The stamp comes last, so that an interrupted download starts again.
+.cache/kafka/%/fetched: $(KAFKA_POM) | compat-programs
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $(KAFKA_POM) $(MAVEN_COPY) \
+		-Dkafka.version=$* -DincludeScope=runtime -DoutputDirectory="$(CURDIR)/$(@D)/libs"
+	touch $@
