@@ -1,0 +1,15 @@
+module github.com/kiesel-mq/kiesel/integration
+
+go 1.26.0
+
+require (
+	github.com/google/go-cmp v0.7.0
+	github.com/twmb/franz-go v1.22.3
+	github.com/twmb/franz-go/pkg/kadm v1.20.0
+	github.com/twmb/franz-go/pkg/kmsg v1.15.1
+)
+
+require (
+	github.com/klauspost/compress v1.20.5 // indirect
+	github.com/pierrec/lz4/v4 v4.1.34 // indirect
+)
