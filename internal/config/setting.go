@@ -1,0 +1,114 @@
+// Package config knows Kafka's broker and topic settings: which exist, what
+// values they take, where a value comes from, and what it means to Kiesel.
+package config
+
+import (
+	_ "embed"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Setting is the definition of one broker or topic setting.
+type Setting struct {
+	Name    string
+	Type    kmsg.ConfigType
+	Default *string
+	Dynamic bool // can be altered while the broker runs
+	Hidden  bool // described only when it is set
+
+	// Doc says what the setting does here. It is empty if it has no effect.
+	Doc string
+
+	check func(string) error
+
+	// A topic setting without a value takes that of the first of these broker settings that has one.
+	inherits []unit
+}
+
+// unit is a broker setting, and what to multiply it by to get its topic setting's unit.
+type unit struct {
+	name  string
+	scale int64
+}
+
+// Sensitive reports whether the value must never be shown.
+func (s *Setting) Sensitive() bool { return s.Type == kmsg.ConfigTypePassword }
+
+// Table holds the settings of one scope by name. It is shared and read-only.
+type Table map[string]*Setting
+
+// Sorted returns the settings in the order of their names.
+func (t Table) Sorted() []*Setting {
+	return slices.SortedFunc(maps.Values(t), func(a, b *Setting) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// BrokerSettings returns every broker setting.
+func BrokerSettings() Table { return tables()["broker"] }
+
+// TopicSettings returns every topic setting.
+func TopicSettings() Table { return tables()["topic"] }
+
+//go:embed kafka_settings.txt
+var kafkaSettings string
+
+var tables = sync.OnceValue(func() map[string]Table {
+	scopes := map[string]Table{"broker": {}, "topic": {}}
+	for line := range strings.Lines(kafkaSettings) {
+		if !strings.HasPrefix(line, "#") {
+			scope, setting := parseSetting(strings.TrimRight(line, "\r\n"))
+			scopes[scope][setting.Name] = setting
+		}
+	}
+	for _, m := range brokerMeanings() {
+		m.applyTo(scopes["broker"][m.name])
+	}
+	for _, m := range topicMeanings() {
+		m.applyTo(scopes["topic"][m.name])
+		m.passTo(scopes["broker"])
+	}
+	return scopes
+})
+
+func parseSetting(line string) (scope string, setting *Setting) {
+	definition, value, hasDefault := strings.Cut(line, " =")
+	fields := strings.Fields(definition)
+	setting = &Setting{Name: fields[1], Dynamic: fields[3] == "dynamic", Hidden: fields[3] == "hidden"}
+	setting.Type, _ = kmsg.ParseConfigType(fields[2])
+	if hasDefault {
+		setting.Default = &value
+	}
+	return fields[0], setting
+}
+
+// meaning is what Kiesel adds to Kafka's definition of a setting.
+type meaning struct {
+	name       string
+	doc        string
+	check      func(string) error
+	ourDefault string
+	inherits   []unit
+}
+
+func (m meaning) applyTo(setting *Setting) {
+	setting.Doc, setting.check, setting.inherits = m.doc, m.check, m.inherits
+	if m.ourDefault != "" {
+		setting.Default = &m.ourDefault
+	}
+}
+
+// passTo gives the broker settings behind a topic setting its check and its meaning.
+func (m meaning) passTo(broker Table) {
+	for _, unit := range m.inherits {
+		setting := broker[unit.name]
+		if setting.check == nil {
+			setting.check = m.check
+		}
+		if m.doc != "" && setting.Doc == "" {
+			setting.Doc = "The default for the topic setting `" + m.name + "`."
+		}
+	}
+}
