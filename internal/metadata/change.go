@@ -77,16 +77,28 @@ func (f *Feed) Publish(change Change) {
 	}
 }
 
-// Next waits for all that has changed since the last call. It returns false once ctx has ended.
-func (f *Feed) Next(ctx context.Context) (Change, bool) {
-	select {
-	case <-ctx.Done():
-		return Change{}, false
-	case <-f.ready:
+// Next waits until the metadata has changed and reached minIndex, and returns all
+// that changed since the last call. It returns false once ctx has ended.
+func (f *Feed) Next(ctx context.Context, minIndex uint64) (Change, bool) {
+	for {
+		select {
+		case <-ctx.Done():
+			return Change{}, false
+		case <-f.ready:
+		}
+		if change, ok := f.take(minIndex); ok {
+			return change, true
+		}
 	}
+}
+
+func (f *Feed) take(minIndex uint64) (Change, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change := f.pending
+	if change.New.Index < minIndex {
+		return Change{}, false
+	}
 	f.pending = Change{Old: change.New, New: change.New, touched: map[protocol.ID]bool{}}
 	return change, true
 }

@@ -1,0 +1,75 @@
+package replica
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kiesel-mq/kiesel/log"
+	"github.com/kiesel-mq/kiesel/protocol"
+)
+
+// The timestamps that ask ListOffsets for something other than a time.
+const (
+	Latest          = -1
+	Earliest        = -2
+	LargestTime     = -3
+	EarliestLocal   = -4
+	LatestTiered    = -5
+	EarliestPending = -6
+)
+
+// Find returns the first committed record at or after a time, or the place that a special timestamp names.
+func (t *Term) Find(timestamp int64) (position log.Position, found bool, err error) {
+	v, err := t.open()
+	if err != nil {
+		return position, false, err
+	}
+	switch timestamp {
+	case Latest:
+		return log.Position{Offset: v.committed, Timestamp: protocol.NoTimestamp, LeaderEpoch: t.epoch}, true, nil
+	case Earliest, EarliestLocal:
+		start, _ := v.log.Bounds()
+		epoch := v.log.EpochAt(start)
+		if epoch < 0 {
+			epoch = t.epoch
+		}
+		return log.Position{Offset: start, Timestamp: protocol.NoTimestamp, LeaderEpoch: epoch}, true, nil
+	case LargestTime:
+		return v.log.FindMaxTime(v.committed)
+	case LatestTiered, EarliestPending:
+		return position, false, nil // There is no tiered storage.
+	}
+	return v.log.FindTime(timestamp, v.committed)
+}
+
+// EpochEnd returns the largest leader epoch of this log that is not above
+// epoch, and the offset at which it ends. Both are -1 for an epoch yet to come.
+func (t *Term) EpochEnd(epoch int32) (found int32, end int64, err error) {
+	v, err := t.open()
+	if err != nil || epoch < 0 || epoch > t.epoch {
+		return -1, -1, err
+	}
+	if found, end = v.log.EpochEnd(epoch); found < 0 || epoch == t.epoch {
+		found = epoch
+	}
+	return found, end, nil
+}
+
+// DeleteBefore moves the log start up to offset, or to the high watermark for -1, and returns the new start.
+func (t *Term) DeleteBefore(offset int64) (start int64, err error) {
+	v, err := t.open()
+	if err != nil {
+		return 0, err
+	}
+	if offset == Latest {
+		offset = v.committed
+	}
+	switch {
+	case v.settings.Compact && !v.settings.Delete:
+		return 0, kerr.PolicyViolation
+	case offset < 0 || offset > v.committed:
+		return 0, kerr.OffsetOutOfRange
+	}
+	err = v.log.DeleteBefore(offset)
+	start, _ = v.log.Bounds()
+	return start, err
+}

@@ -1,0 +1,85 @@
+package replica
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kiesel-mq/kiesel/log"
+	"github.com/kiesel-mq/kiesel/protocol"
+)
+
+// Append is one partition's share of a produce, and its outcome.
+type Append struct {
+	Term  *Term
+	Batch protocol.Batch
+
+	// For a retry that was recognised, the first three are those of the first try.
+	BaseOffset, End int64
+	MaxTimestamp    int64
+	LogStart        int64
+	Err             error
+}
+
+// Produce stores clients' batches in one commit, without waiting for followers.
+// With needReplicas, a partition that has too few in-sync replicas refuses its batch.
+func (m *Manager) Produce(appends []Append, needReplicas bool) {
+	m.write(appends, log.FromClient, needReplicas)
+}
+
+// Append stores a coordinator's batch, and returns the end to give [Term.AwaitCommit].
+func (t *Term) Append(batch protocol.Batch) (end int64, err error) {
+	v, err := t.open()
+	if err != nil {
+		return 0, err
+	}
+	if len(batch) > v.settings.Rules.MaxBytes {
+		return 0, kerr.MessageTooLarge
+	}
+	appends := []Append{{Term: t, Batch: batch}}
+	t.manager.write(appends, log.FromCoordinator, true)
+	return appends[0].End, appends[0].Err
+}
+
+func (m *Manager) write(appends []Append, origin log.Origin, needReplicas bool) {
+	writes := make([]log.Write, 0, len(appends))
+	for i := range appends {
+		a := &appends[i]
+		var v view
+		if v, a.Err = a.Term.open(); a.Err != nil {
+			continue
+		}
+		a.LogStart, _ = v.log.Bounds()
+		if needReplicas && v.underMinISR() {
+			a.Err = kerr.NotEnoughReplicas
+			continue
+		}
+		writes = append(writes, log.Write{
+			Partition: v.log, Batches: []protocol.Batch{a.Batch},
+			Origin: origin, LeaderEpoch: a.Term.epoch, Fsync: v.settings.Fsync,
+		})
+	}
+	m.opts.Store.Append(writes)
+	for i := range appends {
+		a := &appends[i]
+		if a.Err != nil {
+			continue
+		}
+		var w log.Write
+		w, writes = writes[0], writes[1:]
+		if a.Err = w.Err; a.Err == nil {
+			a.BaseOffset, a.End, a.MaxTimestamp = w.BaseOffset, w.LastOffset+1, w.MaxTimestamp
+			a.Term.appended()
+		}
+	}
+}
+
+func (v view) underMinISR() bool {
+	return len(v.state.ISR) < min(v.settings.MinInsyncReplicas, len(v.state.Replicas))
+}
+
+// AwaitCommit waits until every in-sync replica holds the records before end.
+// After an error they may or may not be kept.
+func (t *Term) AwaitCommit(ctx context.Context, end int64) error {
+	return t.await(ctx, func() (bool, error) { return t.committed >= end, nil })
+}

@@ -1,0 +1,104 @@
+package replica
+
+import (
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kiesel-mq/kiesel/internal/config"
+	"github.com/kiesel-mq/kiesel/internal/metadata"
+	"github.com/kiesel-mq/kiesel/log"
+	"github.com/kiesel-mq/kiesel/protocol"
+)
+
+// Term is this broker's replica of a partition during one leader epoch. A request
+// holds on to its term, so it cannot mistake a later leader's records for its own.
+type Term struct {
+	manager *Manager
+	id      protocol.PartitionID
+	epoch   int32
+	leading bool
+
+	mu        sync.Mutex
+	state     *metadata.Partition
+	settings  *config.Topic
+	ended     bool
+	log       *log.Partition // nil until the term is first used
+	committed int64          // the high watermark; it stands still once the term has ended
+	watchers  []watcher
+}
+
+func (m *Manager) newTerm(id protocol.PartitionID, state *metadata.Partition, settings *config.Topic) *Term {
+	return &Term{
+		manager: m, id: id, epoch: state.LeaderEpoch, leading: state.Leader == m.opts.NodeID,
+		state: state, settings: settings,
+	}
+}
+
+// Settings returns the settings of the partition's topic.
+func (t *Term) Settings() *config.Topic {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.settings
+}
+
+func (t *Term) update(state *metadata.Partition, settings *config.Topic) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.state, t.settings = state, settings
+}
+
+func (t *Term) end() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.ended = true
+	if t.log != nil {
+		t.log.Fence(t.epoch + 1)
+	}
+	t.wake()
+}
+
+// view is a term at one moment.
+type view struct {
+	log       *log.Partition
+	state     *metadata.Partition
+	settings  *config.Topic
+	committed int64
+}
+
+// open returns the term as it stands, and loads its log on first use.
+func (t *Term) open() (view, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ended {
+		return view{}, kerr.NotLeaderForPartition
+	}
+	if t.log == nil {
+		partition, err := t.manager.opts.Store.Partition(t.id)
+		if err != nil {
+			return view{}, err
+		}
+		partition.Settle() // The last term's writes may still be on their way.
+		t.log, t.committed = partition, partition.Committed()
+		t.advance()
+	}
+	return view{t.log, t.state, t.settings, t.committed}, nil
+}
+
+// appended tells the term that its log has grown.
+func (t *Term) appended() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.ended {
+		t.advance()
+		t.wake()
+	}
+}
+
+// advance raises the high watermark to what every in-sync replica holds.
+func (t *Term) advance() {
+	if t.leading && len(t.state.ISR) == 1 {
+		_, t.committed = t.log.Bounds()
+		t.log.Commit(t.committed)
+	}
+}
