@@ -2,7 +2,13 @@ package config
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kiesel-mq/kiesel/protocol"
 )
 
 // Broker is the settings of one broker, resolved.
@@ -162,4 +168,22 @@ func (v View) Broker() *Broker {
 			FitReplicas:  !get.isSet("offsets.topic.replication.factor"),
 		},
 	}
+}
+
+// CheckDynamic returns INVALID_REQUEST unless running brokers may be given these settings.
+// As in Kafka, an unknown name passes: it may belong to a plug-in.
+func CheckDynamic(overrides map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		setting, known := BrokerSettings()[name]
+		if !known {
+			continue
+		}
+		if !setting.Dynamic {
+			return protocol.Errorf(kerr.InvalidRequest, "%s cannot be altered while the broker runs", name)
+		}
+		if err := setting.Check(overrides[name]); err != nil {
+			return protocol.Errorf(kerr.InvalidRequest, "%s cannot be %s: %v", name, setting.quote(overrides[name]), err)
+		}
+	}
+	return nil
 }

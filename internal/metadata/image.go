@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -28,6 +29,7 @@ type Image struct {
 	brokerConfigs map[int32]map[string]string
 	byName        btree.Map[string, *Topic]
 	byID          btree.Map[string, *Topic]
+	byMetricName  btree.Map[string, string]
 	partitions    int
 	deleted       []protocol.ID // the oldest first
 }
@@ -85,6 +87,15 @@ func (m *Image) TopicByID(id protocol.ID) *Topic {
 	topic, _ := m.byID.Get(string(id[:]))
 	return topic
 }
+
+// Lookalike returns the topic whose name equals name once '.' and '_' count as the same, or "".
+// Kafka allows only one of them, because their metrics would share a name.
+func (m *Image) Lookalike(name string) string {
+	found, _ := m.byMetricName.Get(metricName(name))
+	return found
+}
+
+func metricName(topic string) string { return strings.ReplaceAll(topic, ".", "_") }
 
 // Topics yields the topics in the order of their names.
 func (m *Image) Topics() iter.Seq[*Topic] { return m.TopicsFrom("") }
