@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-
-	"github.com/rs/zerolog"
 )
 
 // Reclaiming rewrites files that also hold live data, so it waits until it is worth that.
@@ -18,20 +16,19 @@ const (
 // when later writes happen to compact them, which on an idle broker is never.
 type reclaimer struct {
 	store   *Store
-	logger  zerolog.Logger
 	garbage atomic.Int64 // bytes deleted since the last pass began
 	signal  chan struct{}
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-func startReclaimer(s *Store, logger zerolog.Logger) (*reclaimer, error) {
+func startReclaimer(s *Store) (*reclaimer, error) {
 	var garbage int64
 	if _, err := s.getRow(kindGarbage.only(), &garbage); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &reclaimer{store: s, logger: logger, signal: make(chan struct{}, 1), cancel: cancel}
+	r := &reclaimer{store: s, signal: make(chan struct{}, 1), cancel: cancel}
 	r.garbage.Store(garbage)
 	r.wake()
 	r.running.Go(func() { r.run(ctx) })
@@ -65,7 +62,7 @@ func (r *reclaimer) run(ctx context.Context) {
 		}
 		if garbage := r.garbage.Load(); r.worthwhile(garbage) {
 			if err := r.reclaim(ctx, garbage); err != nil && ctx.Err() == nil {
-				r.logger.Error().Err(err).Msg("cannot reclaim the space of deleted records")
+				r.store.logger.Error().Err(err).Msg("cannot reclaim the space of deleted records")
 			}
 		}
 	}

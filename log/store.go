@@ -33,6 +33,7 @@ type Store struct {
 	folder    *disk.Folder
 	db        *disk.Records
 	calendar  *clock.Calendar
+	logger    zerolog.Logger
 	cache     cache
 	reclaimer *reclaimer
 
@@ -53,7 +54,7 @@ func Open(opts Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{
-		folder: opts.Folder, db: db, calendar: opts.Calendar,
+		folder: opts.Folder, db: db, calendar: opts.Calendar, logger: opts.Logger,
 		cache:      cache{maxBytes: cacheBytes},
 		partitions: map[protocol.PartitionID]*Partition{},
 	}
@@ -61,7 +62,7 @@ func Open(opts Options) (*Store, error) {
 		s.calendar = new(clock.Calendar)
 	}
 	if err = s.checkFormat(); err == nil {
-		s.reclaimer, err = startReclaimer(s, opts.Logger)
+		s.reclaimer, err = startReclaimer(s)
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -85,7 +86,7 @@ func (s *Store) checkFormat() error {
 }
 
 // Close saves the high watermarks, waits for the calls in progress and closes the
-// database. Later calls get KAFKA_STORAGE_ERROR.
+// database. Writes stop waiting for room, and later calls get KAFKA_STORAGE_ERROR.
 func (s *Store) Close() error {
 	s.gate.Lock()
 	closed := s.closed
@@ -94,6 +95,7 @@ func (s *Store) Close() error {
 	if closed {
 		return nil
 	}
+	s.folder.Stopping()
 	s.reclaimer.stop()
 	s.calls.Wait()
 	var err error
