@@ -20,6 +20,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/rs/zerolog"
+
+	"github.com/kiesel-mq/kiesel/internal/disk/memfs"
 )
 
 // Options says where a folder is and how durable its records are.
@@ -30,8 +32,8 @@ type Options struct {
 	Logger zerolog.Logger
 }
 
-// NewMemory returns an empty filesystem that lives in memory.
-func NewMemory() vfs.FS { return vfs.NewMem() }
+// NewMemory returns an empty filesystem that lives in memory. It is a [*memfs.FS], which can be cloned.
+func NewMemory() vfs.FS { return memfs.New() }
 
 // Folder is an open, locked data folder. It is safe for concurrent use.
 type Folder struct {
