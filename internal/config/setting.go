@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	_ "embed"
 	"maps"
 	"slices"
@@ -37,6 +38,9 @@ type unit struct {
 
 // Sensitive reports whether the value must never be shown.
 func (s *Setting) Sensitive() bool { return s.Type == kmsg.ConfigTypePassword }
+
+// Documentation returns what a user is told about the setting.
+func (s *Setting) Documentation() string { return cmp.Or(s.Doc, "Accepted, and has no effect.") }
 
 // Table holds the settings of one scope by name. It is shared and read-only.
 type Table map[string]*Setting

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -35,6 +37,23 @@ type Synonym struct {
 // DescribeBroker returns the broker's settings in the order of their names.
 func (v View) DescribeBroker() []Entry {
 	return describe(BrokerSettings(), v.brokerEntry)
+}
+
+// DescribeCluster returns the settings that were altered for all brokers.
+func (v View) DescribeCluster() []Entry {
+	var entries []Entry
+	for _, name := range slices.Sorted(maps.Keys(v.Cluster)) {
+		entries = append(entries, View{Cluster: v.Cluster, Static: v.Static}.brokerEntry(brokerSetting(name)))
+	}
+	return entries
+}
+
+// brokerSetting takes a name that it does not know for a plug-in's, whose value may be a secret.
+func brokerSetting(name string) *Setting {
+	if setting, known := BrokerSettings()[name]; known {
+		return setting
+	}
+	return &Setting{Name: name, Type: kmsg.ConfigTypePassword}
 }
 
 // DescribeTopic returns the settings of a topic that has the given overrides.

@@ -2,6 +2,8 @@ package replica
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -9,7 +11,7 @@ import (
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
-// Append is one partition's share of a produce, and its outcome.
+// Append is one partition's share of a produce, and its outcome. One that has an Err already is skipped.
 type Append struct {
 	Term  *Term
 	Batch protocol.Batch
@@ -46,7 +48,10 @@ func (m *Manager) write(appends []Append, origin log.Origin, needReplicas bool) 
 	for i := range appends {
 		a := &appends[i]
 		var v view
-		if v, a.Err = a.Term.open(); a.Err != nil {
+		if a.Err == nil {
+			v, a.Err = a.Term.open()
+		}
+		if a.Err != nil {
 			continue
 		}
 		a.LogStart, _ = v.log.Bounds()
@@ -76,6 +81,26 @@ func (m *Manager) write(appends []Append, origin log.Origin, needReplicas bool) 
 
 func (v view) underMinISR() bool {
 	return len(v.state.ISR) < min(v.settings.MinInsyncReplicas, len(v.state.Replicas))
+}
+
+// AwaitCommits is [Term.AwaitCommit] for each append that has not failed.
+func AwaitCommits(ctx context.Context, appends []Append, timeout time.Duration) {
+	if !slices.ContainsFunc(appends, func(a Append) bool { return a.Err == nil && !a.Term.hasCommitted(a.End) }) {
+		return // A lone replica never needs the timer.
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	for i := range appends {
+		if a := &appends[i]; a.Err == nil {
+			a.Err = a.Term.AwaitCommit(ctx, a.End)
+		}
+	}
+}
+
+func (t *Term) hasCommitted(end int64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.committed >= end
 }
 
 // AwaitCommit waits until every in-sync replica holds the records before end.

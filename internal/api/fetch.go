@@ -1,0 +1,117 @@
+package api
+
+// Fetch v0-18. v0-3 get message sets; v3 limits the whole reply, v4 adds isolation,
+// v7 sessions, v9 leader epochs, v10 zstd, v13 topic ids, and v16 points to the leader.
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kiesel-mq/kiesel/internal/config"
+	"github.com/kiesel-mq/kiesel/internal/replica"
+	"github.com/kiesel-mq/kiesel/protocol"
+)
+
+const readCommitted = 1
+
+func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
+	resp := &protocol.FetchResponse{FetchResponse: kmsg.NewPtrFetchResponse()}
+	session, err := h.fetchSession(c.client, req)
+	if err != nil {
+		resp.ErrorCode = protocol.ErrorCode(err)
+		return resp
+	}
+	resp.SessionID = session.id
+
+	maxBytes := min(int(req.MaxBytes), h.Metadata.Settings().FetchMaxBytes)
+	fetch := replica.Fetch{
+		Reads:    make([]replica.Read, len(session.partitions)),
+		MinBytes: min(int(req.MinBytes), maxBytes), MaxBytes: maxBytes,
+		MaxWait: config.Millis(req.MaxWaitMillis), Oversize: true,
+	}
+	for i, p := range session.partitions {
+		read := &fetch.Reads[i]
+		read.Offset, read.MaxBytes = p.FetchOffset, int(p.PartitionMaxBytes)
+		read.Term, read.Err = h.fetchable(c, p, req.Version)
+	}
+	fetch.Run(c.ctx)
+
+	c.image = h.Metadata.Image()
+	reply := fetchReply{call: c, req: req, resp: resp}
+	for i, p := range session.partitions {
+		if read := &fetch.Reads[i]; p.hasNews(read) || req.SessionEpoch <= 0 {
+			reply.add(p, read)
+		}
+	}
+	session.rotate()
+	for _, n := range reply.hints {
+		resp.Brokers = append(resp.Brokers, kmsg.FetchResponseBroker{NodeID: n.id, Host: n.host, Port: n.port, Rack: n.rack})
+	}
+	return resp
+}
+
+func (h *Handler) fetchable(c *call, p *fetchPartition, version int16) (*replica.Term, error) {
+	topic, err := c.resolve(p.topic)
+	if err != nil {
+		return nil, err
+	}
+	term, err := h.leader(topic, p.Partition, p.CurrentLeaderEpoch)
+	if err == nil && version < 10 && term.Settings().Rules.Codec == protocol.CodecZstd {
+		return nil, kerr.UnsupportedCompressionType
+	}
+	return term, err
+}
+
+// fetchReply is a reply being built.
+type fetchReply struct {
+	*call
+	req   *kmsg.FetchRequest
+	resp  *protocol.FetchResponse
+	hints leaderHints
+}
+
+func (r *fetchReply) add(asked *fetchPartition, read *replica.Read) {
+	p := kmsg.NewFetchResponseTopicPartition()
+	p.Partition, p.HighWatermark, p.RecordBatches = asked.Partition, -1, []byte{}
+	err := read.Err
+	if err == nil {
+		err = r.setRecords(&p, asked, read)
+	}
+	p.ErrorCode = storageErrorCode(err, r.req.Version >= 6)
+	switch {
+	case err == nil:
+		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = read.HighWatermark, read.HighWatermark, read.LogStart
+		if r.req.IsolationLevel == readCommitted {
+			p.AbortedTransactions = orEmpty(p.AbortedTransactions)
+		}
+	case r.req.Version >= 16 && (errors.Is(err, kerr.NotLeaderForPartition) || errors.Is(err, kerr.FencedLeaderEpoch)):
+		topic, _ := r.resolve(asked.topic)
+		p.CurrentLeader.LeaderID, p.CurrentLeader.LeaderEpoch = r.hints.add(r.call, topic.Partition(p.Partition))
+	}
+	t := r.topic(asked.topic)
+	t.Partitions = append(t.Partitions, p)
+}
+
+func (r *fetchReply) setRecords(p *kmsg.FetchResponseTopicPartition, asked *fetchPartition, read *replica.Read) error {
+	if r.req.Version >= 4 {
+		r.resp.SetRecords(p, read.Batches)
+		return nil
+	}
+	magic := int8(r.req.Version / 2)
+	set, err := protocol.MessageSet(read.Batches, magic, asked.FetchOffset, int(asked.PartitionMaxBytes))
+	if err == nil {
+		p.RecordBatches = orEmpty(set)
+	}
+	return err
+}
+
+// topic returns the entry to which the next partition of a topic belongs.
+func (r *fetchReply) topic(ref topicRef) *kmsg.FetchResponseTopic {
+	topics := r.resp.Topics
+	if n := len(topics); n == 0 || topics[n-1].Topic != ref.name || topics[n-1].TopicID != ref.id {
+		r.resp.Topics = append(topics, kmsg.FetchResponseTopic{Topic: ref.name, TopicID: ref.id})
+	}
+	return &r.resp.Topics[len(r.resp.Topics)-1]
+}
