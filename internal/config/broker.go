@@ -13,9 +13,10 @@ import (
 
 // Broker is the settings of one broker, resolved.
 type Broker struct {
-	NodeID  int32
-	Rack    string
-	LogDirs []string
+	ClusterID string // empty unless the user chose one
+	NodeID    int32
+	Rack      string
+	LogDirs   []string
 
 	MaxRequestBytes   int
 	ConnectionMaxIdle time.Duration
@@ -64,6 +65,7 @@ type InternalTopic struct {
 func brokerMeanings() []meaning {
 	return []meaning{
 		{name: "node.id", ourDefault: "1", check: atLeast(0), doc: "The broker's id. A data folder keeps the one that it began with."},
+		{name: "cluster.id", doc: "The id that a new cluster takes, as `CLUSTER_ID` in Kafka's images. A data folder of another cluster is refused."},
 		{name: "broker.id", check: atLeast(-1), doc: "The older name of `node.id`."},
 		{name: "broker.rack", doc: "The rack that clients are told."},
 		{name: "log.dirs", check: oneFolder, doc: "The data folder, as `--data-dir`. Only one may be given."},
@@ -130,9 +132,10 @@ func foreverOrPositive(value string) error {
 func (v View) Broker() *Broker {
 	get := v.brokerReader()
 	return &Broker{
-		NodeID:  int32(get.int(get.firstSet("node.id", "broker.id", "node.id"))),
-		Rack:    get.text("broker.rack"),
-		LogDirs: get.list(get.firstSet("log.dirs", "log.dir")),
+		ClusterID: get.text("cluster.id"),
+		NodeID:    int32(get.int(get.firstSet("node.id", "broker.id", "node.id"))),
+		Rack:      get.text("broker.rack"),
+		LogDirs:   get.list(get.firstSet("log.dirs", "log.dir")),
 
 		MaxRequestBytes:   get.int("socket.request.max.bytes"),
 		ConnectionMaxIdle: get.millis("connections.max.idle.ms"),

@@ -42,7 +42,10 @@ func FromEnvironment(environ []string) []Given {
 	for _, entry := range slices.Sorted(slices.Values(environ)) {
 		variable, value, _ := strings.Cut(entry, "=")
 		given := Given{Value: value, Origin: "the variable " + variable}
-		if suffix, ok := strings.CutPrefix(variable, "KAFKA_CFG_"); ok && value != "" {
+		if (variable == "CLUSTER_ID" || variable == "KAFKA_KRAFT_CLUSTER_ID") && value != "" {
+			given.Name = "cluster.id"
+			plain = append(plain, given)
+		} else if suffix, ok := strings.CutPrefix(variable, "KAFKA_CFG_"); ok && value != "" {
 			given.Name = settingName(suffix)
 			bitnami = append(bitnami, given)
 		} else if suffix, ok := strings.CutPrefix(variable, "KAFKA_"); ok && value != "" && !isServiceLink(suffix) {
