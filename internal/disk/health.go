@@ -77,12 +77,12 @@ func (h *health) persist(change func() error) {
 			return err
 		}
 		h.hold(err)
-		// A write that gives up fails the folder first, so that Room never passes in between.
 		defer h.release()
 		for wait := firstRetry; vfs.IsNoSpaceError(err) && h.pause(wait); wait = min(2*wait, slowestRetry) {
 			err = change()
 		}
 		if err != nil {
+			// Before the release, so that Room never passes in between.
 			h.fail(writeError(h.dir, err))
 		}
 		return nil

@@ -4,24 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-func (f *Folder) pebbleOptions(fsys vfs.FS) *pebble.Options {
+func (f *Folder) pebbleOptions(fsys *blobFS) *pebble.Options {
 	events := pebbleEvents{f}
 	opts := &pebble.Options{
 		FS:                 fsys,
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		Logger:             events,
 		EventListener: &pebble.EventListener{
-			BackgroundError: events.backgroundError,
-			DataCorruption:  events.dataCorruption,
+			BackgroundError:      events.backgroundError,
+			DataCorruption:       events.dataCorruption,
+			BlobFileRewriteBegin: fsys.beginRewrite,
 		},
 		// As fast as 32 MiB, with a quarter of the worst stall.
 		MemTableSize: 8 << 20,
+		// A commit that waited for a compaction would wait forever in a failed folder.
+		// Flushes, which never stop, set the pace instead.
+		L0StopWritesThreshold: math.MaxInt32,
 	}
 	// Producers compress their own batches.
 	opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
@@ -38,8 +42,7 @@ func (f *Folder) pebbleOptions(fsys vfs.FS) *pebble.Options {
 			TargetGarbageRatio: 0.2,
 		}
 	}
-	// The default scheduler ticks ten times a second to notice a changed limit. Ours never changes.
-	opts.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
+	opts.Experimental.CompactionScheduler = newScheduler(f.health)
 	return opts
 }
 

@@ -3,6 +3,7 @@ package disk
 import (
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"sync"
 	"sync/atomic"
@@ -66,22 +67,21 @@ func (f *Folder) OpenRecords() (*Records, error) {
 
 func (r *Records) open() error {
 	f := r.folder
-	dir, marker := f.path(recordsDir), f.path(recordsDir, unusedFile)
-	_, err := f.fs.Stat(marker)
+	dir := f.path(recordsDir)
+	_, err := f.fs.Stat(f.path(recordsDir, unusedFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return f.unreadable(err)
 	}
 	unused := err == nil
 
-	opts := f.pebbleOptions(r.wal)
+	opts := f.pebbleOptions(&blobFS{FS: r.wal, folder: f})
 	opts.ErrorIfNotExists = !unused
-	r.DB, err = pebble.Open(dir, opts)
+	if r.DB, err = pebble.Open(dir, opts); err == nil && unused {
+		if err = r.finishCreation(); err != nil {
+			r.Close()
+		}
+	}
 	switch {
-	case err == nil && unused:
-		// The guard reports a failure of either through Err.
-		_ = f.guarded.Remove(marker)
-		_ = syncDir(f.guarded, dir)
-		return nil
 	case err == nil:
 		return nil
 	case f.Err() != nil:
@@ -93,6 +93,34 @@ func (r *Records) open() error {
 	default:
 		return f.damaged(dir, oneLine{err})
 	}
+}
+
+func (r *Records) finishCreation() error {
+	f := r.folder
+	if f.fsync {
+		// Pebble begins a new database's first WAL in an old format, without the notes
+		// of what is synced that tell damage from a torn tail. A flush begins another.
+		if err := r.Flush(); err != nil {
+			return err
+		}
+	}
+	if err := f.guarded.Remove(f.path(recordsDir, unusedFile)); err != nil {
+		return err
+	}
+	return syncDir(f.guarded, f.path(recordsDir))
+}
+
+// Get is Pebble's, except that a value which cannot be read from its blob file is
+// an error. Pebble returns it as empty, and the error only from the closer.
+func (r *Records) Get(key []byte) ([]byte, io.Closer, error) {
+	value, closer, err := r.DB.Get(key)
+	if err != nil || len(value) > 0 {
+		return value, closer, err
+	}
+	if err := closer.Close(); err != nil {
+		return nil, nil, err
+	}
+	return value, io.NopCloser(nil), nil
 }
 
 // Err returns the folder's first failure, or nil. Once there is one, commits still
