@@ -65,6 +65,25 @@ func BenchmarkAppendConcurrently(b *testing.B) {
 	})
 }
 
+// Half of the partitions keep a quarter as much as the others, so that every file is partly garbage.
+func BenchmarkAppendUnderRetention(b *testing.B) {
+	const valueBytes, partitions, appendsPerCheck = 16 << 10, 16, 256
+	r := newDiskRig(b)
+	send := r.appender(7, partitions, valueBytes)
+	b.SetBytes(valueBytes * partitions)
+	for i := 1; b.Loop(); i++ {
+		r.must(send())
+		for index := 0; index < partitions && i%appendsPerCheck == 0; index++ {
+			r.must(r.log(index).Retain(-1, 8<<20<<(index%2*2)))
+		}
+	}
+	var liveBytes int64
+	for index := range partitions {
+		liveBytes += r.log(index).Size()
+	}
+	b.ReportMetric(float64(r.db.Metrics().DiskSpaceUsage())/float64(liveBytes), "disk/live")
+}
+
 func BenchmarkRead(b *testing.B) {
 	const valueBytes, batchesPerRead = 16 << 10, 64
 	for name, count := range map[string]int64{"cache": 1 << 10, "disk": 8 << 10} {

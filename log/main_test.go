@@ -39,6 +39,9 @@ type tester interface {
 	Cleanup(func())
 }
 
+// recordsDir is where a rig in memory keeps its database.
+const recordsDir = "data/records"
+
 // rig is a store that a test can restart and cut the power to.
 type rig struct {
 	*Store

@@ -18,11 +18,10 @@ import (
 // dataBytes returns the size of the database's files, less its write-ahead logs, which are reused.
 func (r *rig) dataBytes() (total int64) {
 	synctest.Wait()
-	const dir = "data/records"
-	names, err := r.opts.FS.List(dir)
+	names, err := r.opts.FS.List(recordsDir)
 	r.must(err)
 	for _, name := range names {
-		info, err := r.opts.FS.Stat(r.opts.FS.PathJoin(dir, name))
+		info, err := r.opts.FS.Stat(r.opts.FS.PathJoin(recordsDir, name))
 		r.must(err)
 		if !strings.HasSuffix(name, ".log") {
 			total += info.Size()
@@ -148,5 +147,28 @@ func TestCloseDoesNotWaitForRoom(t *testing.T) {
 		d.full.Store(false)
 		r.must(r.open())
 		r.wantBounds(0, 0, 1)
+	})
+}
+
+func TestCloseEndsAPassInAFailedFolder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newSmallDisk()
+		r := newRig(t, disk.Options{FS: d})
+		r.produce(0, batchOf(2*minGarbageBytes))
+		r.reclaimer.stop()
+		r.must(r.Delete(partitionID(0)))
+
+		d.full.Store(true)
+		var err error
+		r.reclaimer, err = startReclaimer(r.Store)
+		r.must(err)
+		synctest.Wait()
+		r.close()
+
+		d.full.Store(false)
+		r.must(r.open())
+		if left := r.dataBytes(); left > minGarbageBytes {
+			t.Errorf("%d bytes are left after the restart", left)
+		}
 	})
 }
