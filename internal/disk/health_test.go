@@ -3,6 +3,7 @@ package disk
 import (
 	"bytes"
 	"errors"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -85,7 +86,7 @@ func TestStoppingEndsTheWaitForRoom(t *testing.T) {
 		<-s.records.Blocked()
 
 		s.Stopping()
-		<-commit
+		check(t, <-commit) // Only Err tells that it was dropped.
 		expectIs(t, "Err", s.records.Err(), syscall.ENOSPC)
 		expectIs(t, "MarkClean", s.MarkClean(1), syscall.ENOSPC)
 		check(t, s.Close())
@@ -173,4 +174,40 @@ func TestFailedFolderNeverChanges(t *testing.T) {
 	expectError(t, s.journal.Replace(key(1)), "killed")
 	check(t, s.Close())
 	expect(t, "files", snapshot(t, mem, testDir), before)
+}
+
+func TestKillAtAnyStepOfFlushesAndRewrites(t *testing.T) {
+	for step, finished := int64(1), false; !finished; step += 3 {
+		faulty := newFaultyFS(NewMemory())
+		s := start(t, Options{FS: faulty})
+		var steps atomic.Int64
+		faulty.before(func(errorfs.Op) error {
+			if steps.Add(1) == step {
+				s.Fail(errors.New("killed"))
+			}
+			return nil
+		})
+		acknowledged := 0
+		for round := range 3 {
+			// What stays shares its blob files with what goes.
+			from, to := key(100), key(110)
+			s.write(t, 100, 110)
+			if s.write(t, round, round+1); s.Err() == nil {
+				acknowledged++
+			}
+			check(t, s.records.Flush())
+			check(t, s.records.DeleteRange(from, to, pebble.Sync))
+			_ = s.records.Compact(t.Context(), from, to, false) // It fails once killed.
+		}
+		finished = s.Err() == nil
+		faulty.heal()
+		s.kill(t)
+
+		s = start(t, Options{FS: faulty})
+		check(t, s.records.DeleteRange(key(100), key(110), pebble.Sync))
+		if found := s.count(t); found < acknowledged {
+			t.Fatalf("killed at step %d: %d values, want %d", step, found, acknowledged)
+		}
+		s.stop(t)
+	}
 }

@@ -50,7 +50,7 @@ func (f *Folder) OpenRecords() (*Records, error) {
 		}
 	}
 
-	r := &Records{folder: f, wal: &walFS{FS: f.guarded, fsync: f.fsync}}
+	r := &Records{folder: f, wal: &walFS{FS: markerFS{f.guarded}, fsync: f.fsync}}
 	if err := r.open(); err != nil {
 		return nil, err
 	}

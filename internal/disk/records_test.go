@@ -60,6 +60,4 @@ func BenchmarkCommit(b *testing.B) {
 	for offset := 0; b.Loop(); offset++ {
 		s.writeRound(b, offset, content)
 	}
-	total := s.records.Metrics().Total()
-	b.ReportMetric(total.WriteAmp(), "written/byte")
 }
