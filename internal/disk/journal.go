@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -37,7 +38,8 @@ func (f *Folder) OpenJournal() (*Journal, [][]byte, error) {
 			Msg("cutting off a write that the last stop interrupted")
 	}
 	// Writing it anew also syncs what a killed process left in the system's cache.
-	if err := j.rewrite(content[:length]); err != nil {
+	// A vfs.File may change what it is given, and the entries point into content.
+	if err := j.rewrite(slices.Clone(content[:length])); err != nil {
 		return nil, nil, errors.Join(err, j.Close())
 	}
 
