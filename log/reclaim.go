@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/kiesel-mq/kiesel/internal/panics"
 )
 
 // Reclaiming rewrites files that also hold live data, so it waits until it is worth that.
@@ -31,7 +33,7 @@ func startReclaimer(s *Store) (*reclaimer, error) {
 	r := &reclaimer{store: s, signal: make(chan struct{}, 1), cancel: cancel}
 	r.garbage.Store(garbage)
 	r.wake()
-	r.running.Go(func() { r.run(ctx) })
+	r.running.Go(func() { panics.Report("reclaiming space", s.folder.Fail, func() { r.run(ctx) }) })
 	return r, nil
 }
 

@@ -4,15 +4,14 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kiesel-mq/kiesel/internal/api"
+	"github.com/kiesel-mq/kiesel/internal/panics"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -49,12 +48,12 @@ func (s *Server) serve(ctx context.Context, l *listener, conn net.Conn) {
 	defer c.cancel()
 	defer context.AfterFunc(ctx, c.interrupt)()
 
-	err := guarded(c.serveRequests)
+	err := panics.Catch(c.serveRequests)
 	if errors.Is(err, errGone) {
 		return
 	}
 	event := s.plan.Logger.Warn()
-	if _, ok := errors.AsType[panicError](err); ok {
+	if _, ok := errors.AsType[panics.Error](err); ok {
 		event = s.plan.Logger.Error()
 	}
 	event.Stringer("client", conn.RemoteAddr()).Err(err).Msg("closing a connection")
@@ -153,16 +152,4 @@ func (c *connection) watchForLeaving() (stop func()) {
 			<-done
 		}
 	}
-}
-
-type panicError struct{ error }
-
-// guarded turns a panic into an error, because the broker may be a guest in someone else's process.
-func guarded(run func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = panicError{fmt.Errorf("panic: %v\n%s", cause, debug.Stack())}
-		}
-	}()
-	return run()
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/kiesel-mq/kiesel/internal/api"
+	"github.com/kiesel-mq/kiesel/internal/panics"
 	"github.com/kiesel-mq/kiesel/log"
 )
 
@@ -34,7 +35,7 @@ type Server struct {
 }
 
 // Start returns once the broker can serve. The context bounds only the start.
-// A refusal is one line for the user, and leaves the data folder as it was.
+// An error is one line for the user. A refused address, setting or data folder leaves the folder as it was.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
 	plan, err := cfg.plan()
 	if err != nil {
@@ -95,7 +96,7 @@ func (s *Server) background(name string, loop func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := guarded(func() error { return loop(ctx) }); err != nil && ctx.Err() == nil {
+		if err := panics.Catch(func() error { return loop(ctx) }); err != nil && ctx.Err() == nil {
 			s.parts.Folder.Fail(fmt.Errorf("%s failed: %w", name, err))
 		}
 	})

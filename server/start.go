@@ -21,7 +21,7 @@ import (
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
-// start brings up the parts from the bottom. All that can be refused comes before the first write.
+// start brings up the parts from the bottom. The ports and the folder are checked before the first write.
 func (s *Server) start(ctx context.Context) error {
 	feed := metadata.NewFeed()
 	s.parts.Metadata = metadata.NewCurrent(s.parts.NodeID, s.plan.static.Values)
@@ -154,7 +154,8 @@ func (s *Server) registration() command.Register {
 func (s *Server) followMetadata(feed *metadata.Feed) {
 	parts, calendar := &s.parts, s.plan.Host.Calendar
 	parts.Replicas = replica.New(replica.Options{
-		NodeID: parts.NodeID, Store: s.store, Metadata: parts.Metadata, Calendar: calendar, Logger: parts.Logger,
+		NodeID: parts.NodeID, Store: s.store, Metadata: parts.Metadata, Calendar: calendar,
+		Fail: parts.Folder.Fail, Logger: parts.Logger,
 	})
 	s.onStop(parts.Replicas.Close)
 	parts.Groups = group.New(group.Options{
@@ -188,9 +189,12 @@ func (s *Server) createTopics(ctx context.Context) error {
 			Replicas:   int16(cmp.Or(topic.Replicas, command.Default)),
 		}})
 	}
-	for i, result := range s.parts.Controller.Do(ctx, request) {
-		if result.Code != 0 && result.Code != kerr.TopicAlreadyExists.Code {
-			return fmt.Errorf("cannot create the topic %q: %w", s.plan.Topics[i].Name, result.Err())
+	// A rehearsal first, so that one bad topic leaves none of the others behind.
+	for _, request.ValidateOnly = range []bool{true, false} {
+		for i, result := range s.parts.Controller.Do(ctx, request) {
+			if result.Code != 0 && result.Code != kerr.TopicAlreadyExists.Code {
+				return fmt.Errorf("cannot create the topic %q: %w", s.plan.Topics[i].Name, result.Err())
+			}
 		}
 	}
 	return nil

@@ -85,3 +85,21 @@ func TestCreatePartitionsOnlyAdds(t *testing.T) {
 	expectCode(t, "more", grow(3), nil)
 	expectCode(t, "the new one", c.produceAll(9, wiretest.Produce("t", nil, nil, wiretest.Batch("a")))[2].ErrorCode, nil)
 }
+
+func TestOffsetsTopicCannotGrow(t *testing.T) {
+	c := start(t)
+	c.metadata(1, wiretest.Metadata("__consumer_offsets"))
+	req := &kmsg.CreatePartitionsRequest{Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: "__consumer_offsets", Count: 60}}}
+	expectCode(t, "error", wiretest.Do[*kmsg.CreatePartitionsResponse](c.Conn, 3, req).Topics[0].ErrorCode, kerr.InvalidTopicException)
+}
+
+func TestRepeatingAnItemDoesNotMultiplyTheReply(t *testing.T) {
+	c := start(t)
+	broker := kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: "1"}
+	configs := &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{broker, broker}}
+	expect(t, "resources", len(wiretest.Do[*kmsg.DescribeConfigsResponse](c.Conn, 4, configs).Resources), 1)
+	groups := &kmsg.DescribeGroupsRequest{Groups: []string{"g", "g"}}
+	expect(t, "groups", len(wiretest.Do[*kmsg.DescribeGroupsResponse](c.Conn, 5, groups).Groups), 1)
+	offsets := &kmsg.OffsetFetchRequest{Groups: []kmsg.OffsetFetchRequestGroup{{Group: "g"}, {Group: "g"}}}
+	expect(t, "offsets", len(wiretest.Do[*kmsg.OffsetFetchResponse](c.Conn, 8, offsets).Groups), 1)
+}

@@ -64,14 +64,10 @@ func (a *alteration) add(name string, op kmsg.IncrementalAlterConfigOp, value *s
 }
 
 func (h *Handler) alter(c *call, alterations []alteration, validateOnly bool) []command.Result {
-	type resource struct {
-		kind kmsg.ConfigResourceType
-		name string
-	}
-	twice := repeated(alterations, func(a alteration) resource { return resource{a.Kind, a.Name} })
+	twice := repeated(alterations, func(a alteration) configResource { return configResource{a.Kind, a.Name} })
 	var cs commands
 	for _, a := range alterations {
-		if twice[resource{a.Kind, a.Name}] {
+		if twice[configResource{a.Kind, a.Name}] {
 			a.refusal = protocol.Errorf(kerr.InvalidRequest, "the request names this resource twice")
 		} else if len(repeated(a.Edits, func(e command.ConfigEdit) string { return e.Name })) > 0 {
 			a.refusal = protocol.Errorf(kerr.InvalidRequest, "the request names a config twice")

@@ -31,8 +31,7 @@ func (h *Handler) deleteTopics(c *call, req *kmsg.DeleteTopicsRequest) kmsg.Resp
 		}
 		asked = append(asked, doomed)
 	}
-	self := func(t doomedTopic) doomedTopic { return t }
-	topics, twice := distinct(asked, self), repeated(asked, self)
+	topics, twice := distinct(asked, itself), repeated(asked, itself)
 	for _, t := range topics {
 		if topic := c.image.Topic(t.Name); topic != nil && ids[topic.ID] {
 			twice[t], twice[doomedTopic{DeleteTopic: command.DeleteTopic{ID: topic.ID}}] = true, true

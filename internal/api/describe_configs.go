@@ -13,9 +13,17 @@ import (
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
+type configResource struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
 func (h *Handler) describeConfigs(c *call, req *kmsg.DescribeConfigsRequest) kmsg.Response {
 	resp := kmsg.NewPtrDescribeConfigsResponse()
-	for _, asked := range req.Resources {
+	key := func(r kmsg.DescribeConfigsRequestResource) configResource {
+		return configResource{r.ResourceType, r.ResourceName}
+	}
+	for _, asked := range distinct(req.Resources, key) {
 		entries, err := h.configsOf(c, asked.ResourceType, asked.ResourceName)
 		resource := kmsg.DescribeConfigsResponseResource{
 			ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,

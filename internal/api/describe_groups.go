@@ -20,7 +20,7 @@ const groupOperations = 1<<kmsg.ACLOperationRead | 1<<kmsg.ACLOperationDelete | 
 //	6  a missing group is GROUP_ID_NOT_FOUND, not merely Dead
 func (h *Handler) describeGroups(c *call, req *kmsg.DescribeGroupsRequest) kmsg.Response {
 	resp := kmsg.NewPtrDescribeGroupsResponse()
-	for _, id := range req.Groups {
+	for _, id := range distinct(req.Groups, itself) {
 		described, err := h.Groups.Describe(c.ctx, id)
 		if err != nil {
 			described = kmsg.NewDescribeGroupsResponseGroup()

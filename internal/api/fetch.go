@@ -39,7 +39,7 @@ func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
 	fetch.Run(c.ctx)
 
 	c.image = h.Metadata.Image()
-	reply := fetchReply{call: c, req: req, resp: resp}
+	reply := fetchReply{call: c, req: req, resp: resp, maxBytes: maxBytes}
 	for i, p := range session.partitions {
 		if read := &fetch.Reads[i]; p.hasNews(read) || req.SessionEpoch <= 0 {
 			reply.add(p, read)
@@ -70,6 +70,9 @@ type fetchReply struct {
 	req   *kmsg.FetchRequest
 	resp  *protocol.FetchResponse
 	hints leaderHints
+
+	// Message sets are uncompressed, so they are held to the limit anew.
+	maxBytes, convertedBytes int
 }
 
 func (r *fetchReply) add(asked *fetchPartition, read *replica.Read) {
@@ -99,9 +102,14 @@ func (r *fetchReply) setRecords(p *kmsg.FetchResponseTopicPartition, asked *fetc
 		r.resp.SetRecords(p, read.Batches)
 		return nil
 	}
+	room := min(int(asked.PartitionMaxBytes), r.maxBytes-r.convertedBytes)
+	if room <= 0 && r.convertedBytes > 0 {
+		return nil
+	}
 	magic := int8(r.req.Version / 2)
-	set, err := protocol.MessageSet(read.Batches, magic, asked.FetchOffset, int(asked.PartitionMaxBytes))
+	set, err := protocol.MessageSet(read.Batches, magic, asked.FetchOffset, room)
 	if err == nil {
+		r.convertedBytes += len(set)
 		p.RecordBatches = orEmpty(set)
 	}
 	return err

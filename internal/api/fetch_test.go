@@ -156,3 +156,16 @@ func TestListOffsetsRefusesWhatItsVersionLacks(t *testing.T) {
 	req.Topics = append(req.Topics, req.Topics[0])
 	expectCode(t, "twice", wiretest.Do[*kmsg.ListOffsetsResponse](c.Conn, 1, req).Topics[0].Partitions[0].ErrorCode, kerr.InvalidRequest)
 }
+
+func TestMessageSetsKeepToTheLimitOnceInflated(t *testing.T) {
+	c := start(t)
+	small := func() []byte {
+		return protocol.NewBatch(protocol.CodecGzip, protocol.Record{Value: make([]byte, 100_000)})
+	}
+	c.produceAll(9, wiretest.Produce("t", small(), small()))
+	req := wiretest.Fetch("t", 0, 0)
+	req.MaxBytes = 10_000
+	got := c.fetchAll(3, req).Topics[0].Partitions
+	expect(t, "the first has its record", len(got[0].RecordBatches) > 100_000, true)
+	expect(t, "bytes of the second", len(got[1].RecordBatches), 0)
+}

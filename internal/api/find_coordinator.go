@@ -45,7 +45,7 @@ func (h *Handler) findCoordinator(c *call, req *kmsg.FindCoordinatorRequest) kms
 // coordinatorTopic returns the topic whose leaders coordinate a type of key, and creates it on first use.
 func (h *Handler) coordinatorTopic(c *call, keyType int8) (*metadata.Topic, error) {
 	if keyType != groupKey {
-		return nil, protocol.Errorf(kerr.InvalidRequest, "this broker coordinates no keys of type %d", keyType)
+		return nil, protocol.Errorf(kerr.InvalidRequest, "this broker coordinates only groups, and no transactions (key type %d)", keyType)
 	}
 	name := metadata.OffsetsTopic
 	h.createMissing(c, name)

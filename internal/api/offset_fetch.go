@@ -20,7 +20,7 @@ func (h *Handler) offsetFetch(c *call, req *kmsg.OffsetFetchRequest) kmsg.Respon
 		return h.offsetFetchOfOneGroup(c, req)
 	}
 	resp := kmsg.NewPtrOffsetFetchResponse()
-	for _, asked := range req.Groups {
+	for _, asked := range distinct(req.Groups, func(g kmsg.OffsetFetchRequestGroup) string { return g.Group }) {
 		fetched := kmsg.NewOffsetFetchResponseGroup()
 		fetched.Group = asked.Group
 		if topics, err := h.fetchOffsets(c, asked, req.Version); err != nil {

@@ -60,7 +60,9 @@ func repeated[T any, K comparable](items []T, key func(T) K) map[K]bool {
 	return again
 }
 
-// distinct returns the first item for each key.
+func itself[T any](item T) T { return item }
+
+// distinct returns the first item for each key, so that repeating an item cannot multiply a reply.
 func distinct[T any, K comparable](items []T, key func(T) K) []T {
 	seen := make(map[K]bool, len(items))
 	var first []T

@@ -52,6 +52,9 @@ func (h *Handler) admit(c *call, req *kmsg.ProduceRequest) []replica.Append {
 			if a.Err == nil {
 				a.Term, a.Err = h.producible(req, topic, p.Partition)
 			}
+			if a.Err == nil && c.ctx.Err() != nil {
+				a.Err = kerr.RequestTimedOut // Checking many compressed batches must not hold up a stop.
+			}
 			if a.Err == nil {
 				a.Batch, a.Err = protocol.Admit(p.Records, req.Version, a.Term.Settings().Rules, now)
 			}

@@ -84,6 +84,8 @@ func brokerMeanings() []meaning {
 		{name: "max.incremental.fetch.session.cache.slots", check: atLeast(0), doc: "The most fetch sessions."},
 		{name: "max.request.partition.size.limit", check: atLeast(1), doc: "The most partitions in one DescribeTopicPartitions reply."},
 
+		{name: "authorizer.class.name", check: noAuthorizer, doc: "Must be empty: there is no access control, and it is never silently left out."},
+
 		{name: "auto.create.topics.enable", doc: "Creates a topic when a client first asks for it."},
 		{name: "delete.topic.enable", doc: "Lets clients delete topics."},
 		{name: "num.partitions", check: atLeast(1), doc: "The partitions of a topic whose creator names no number."},
@@ -112,6 +114,13 @@ func brokerMeanings() []meaning {
 			doc: "The replicas of `__consumer_offsets`. The default is lowered to the number of brokers."},
 		{name: "offsets.topic.segment.bytes", check: atLeast(14), doc: "The `segment.bytes` of `__consumer_offsets`."},
 	}
+}
+
+func noAuthorizer(value string) error {
+	if value != "" {
+		return errors.New("this broker has no authorizer")
+	}
+	return nil
 }
 
 func oneFolder(value string) error {

@@ -5,7 +5,6 @@ package controller
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -14,6 +13,7 @@ import (
 	"github.com/kiesel-mq/kiesel/internal/controller/command"
 	"github.com/kiesel-mq/kiesel/internal/controller/quorum"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
+	"github.com/kiesel-mq/kiesel/internal/panics"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -85,7 +85,7 @@ func Start(opts Options) (_ *Controller, err error) {
 	c.opts, c.stop = opts, stop
 	go func() {
 		defer close(c.stopped)
-		if err := c.run(ctx); err != nil {
+		if err := panics.Catch(func() error { return c.run(ctx) }); err != nil {
 			opts.Fail(fmt.Errorf("the controller has stopped: %w", err))
 		}
 	}()
@@ -99,12 +99,7 @@ func (c *Controller) Close() {
 }
 
 // run decides one request at a time, each against the image that the last one left.
-func (c *Controller) run(ctx context.Context) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+func (c *Controller) run(ctx context.Context) error {
 	for {
 		if err := c.log.Advance(); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"github.com/kiesel-mq/kiesel/internal/clock"
 	"github.com/kiesel-mq/kiesel/internal/config"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
+	"github.com/kiesel-mq/kiesel/internal/panics"
 	"github.com/kiesel-mq/kiesel/log"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
@@ -23,6 +24,7 @@ type Options struct {
 	Store    *log.Store
 	Metadata *metadata.Current
 	Calendar *clock.Calendar
+	Fail     func(error) // stops the broker
 	Logger   zerolog.Logger
 }
 
@@ -40,7 +42,7 @@ type Manager struct {
 func New(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Manager{opts: opts, stop: stop, terms: map[protocol.PartitionID]*Term{}}
-	m.background.Go(func() { m.runRetention(ctx) })
+	m.background.Go(func() { panics.Report("retention", opts.Fail, func() { m.runRetention(ctx) }) })
 	return m
 }
 

@@ -175,6 +175,8 @@ func (d *decision) growTopic(c *GrowTopic) (err error) {
 	added, replicas := int(c.Partitions)-len(topic.Partitions), len(topic.Partitions[0].Replicas)
 	assignment := c.Assignment
 	switch {
+	case metadata.IsInternal(c.Name):
+		err = protocol.Errorf(kerr.InvalidTopicException, "%s cannot grow: its keys would be looked for in other partitions", c.Name)
 	case added <= 0:
 		err = protocol.Errorf(kerr.InvalidPartitions, "the topic has %d partitions, and %d would be no more", len(topic.Partitions), c.Partitions)
 	case assignment == nil:
