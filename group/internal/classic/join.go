@@ -119,7 +119,7 @@ func (g *Group) restartStatic(step *coordinator.Step, id string, j Join, offers 
 	}
 	delete(g.byID, m.id)
 	g.byID[id] = m
-	m.id, m.clientID, m.clientHost = id, j.ClientID, j.ClientHost
+	m.id, m.clientID, m.clientHost, m.newcomer = id, j.ClientID, j.ClientHost, false
 	g.enlist(step, m, j, offers, reply)
 	g.renewSession(step, m)
 
