@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,7 +24,10 @@ func (c *Coordinator) Join(ctx context.Context, req *kmsg.JoinGroupRequest, clie
 		return classic.JoinError(req.MemberID, err)
 	}
 	// Kafka's tools show the host as Java prints an address.
-	join := classic.Join{JoinGroupRequest: req, ClientID: clientID, ClientHost: "/" + clientIP, Nonce: newUUID()}
+	join := classic.Join{JoinGroupRequest: req, ClientID: clientID, ClientHost: "/" + clientIP}
+	if req.MemberID == "" {
+		join.NewID = newMemberID(*cmp.Or(req.InstanceID, &clientID))
+	}
 	resp, err := coordinator.Await(ctx, c.runtime, req.Group,
 		func(m *state.Machine, step *coordinator.Step, reply *classic.JoinReply) { m.Join(step, join, reply) })
 	if err != nil {
@@ -49,9 +53,11 @@ func (c *Coordinator) checkJoin(req *kmsg.JoinGroupRequest) error {
 // tooLong reports whether a string, which a flexible request can carry, does not fit a record.
 func tooLong(s string) bool { return len(s) > record.MaxStringBytes }
 
-func newUUID() string {
+// newMemberID returns an id in Kafka's form: a name that tells whose it is, and a UUID.
+func newMemberID(name string) string {
 	id := protocol.NewID()
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+	suffix := fmt.Sprintf("-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+	return name[:min(len(name), record.MaxStringBytes-len(suffix))] + suffix
 }
 
 // Sync waits for a member's assignment. The leader's request brings them all.

@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kiesel-mq/kiesel/group/internal/record"
 	"github.com/kiesel-mq/kiesel/internal/coordinator"
 )
 
@@ -26,15 +25,7 @@ type Join struct {
 	*kmsg.JoinGroupRequest
 	ClientID   string
 	ClientHost string
-	Nonce      string // makes a new member id unique
-}
-
-func (j Join) newMemberID() string {
-	prefix := j.ClientID
-	if j.InstanceID != nil {
-		prefix = *j.InstanceID
-	}
-	return prefix[:min(len(prefix), record.MaxStringBytes-1-len(j.Nonce))] + "-" + j.Nonce
+	NewID      string // the member id to hand out, if the sender has none
 }
 
 // Join admits a member or takes its word for the next generation. The answer waits
@@ -72,7 +63,7 @@ func (g *Group) hasRoomFor(j Join) bool {
 }
 
 func (g *Group) joinWithoutID(step *coordinator.Step, j Join, offers []offer, reply *JoinReply) {
-	id := j.newMemberID()
+	id := j.NewID
 	switch {
 	case j.InstanceID != nil && g.static[*j.InstanceID] != nil:
 		g.restartStatic(step, id, j, offers, reply)
