@@ -31,6 +31,7 @@ type Draft struct {
 func (m *Image) Draft(index uint64) Draft {
 	next := *m
 	next.Index = index
+	next.deleted = slices.Clip(m.deleted) // The first append copies it.
 	next.byName, next.byID, next.byMetricName = *m.byName.Copy(), *m.byID.Copy(), *m.byMetricName.Copy()
 	return Draft{Image: &next, owned: map[protocol.ID]bool{}}
 }
@@ -111,5 +112,5 @@ func (d Draft) deleteTopic(id protocol.ID) {
 	}
 	d.owned[id] = true
 	kept := d.deleted[max(0, len(d.deleted)+1-rememberedDeletions):]
-	d.deleted = append(slices.Clip(kept), id)
+	d.deleted = append(kept, id)
 }
