@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -165,7 +165,7 @@ func decodeSnappy(dst, src []byte) ([]byte, error) {
 }
 
 func decodeSnappyBlock(dst, block []byte) ([]byte, error) {
-	size, err := s2.DecodedLen(block)
+	size, err := snappy.DecodedLen(block)
 	if err != nil {
 		return nil, err
 	}
@@ -173,6 +173,7 @@ func decodeSnappyBlock(dst, block []byte) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	dst = slices.Grow(dst, size)
-	_, err = s2.Decode(dst[len(dst):len(dst)+size], block)
+	// Plain Decode also takes the extensions of S2, which consumers cannot read.
+	_, err = snappy.DecodeStrict(dst[len(dst):len(dst)+size], block)
 	return dst[:len(dst)+size], err
 }
