@@ -2,7 +2,6 @@ package command
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -109,7 +108,7 @@ func (c *AlterConfig) applyTo(current map[string]string, table config.Table, ref
 }
 
 func (e ConfigEdit) applyToList(list string) string {
-	items, given := config.SplitList(list), slices.Compact(config.SplitList(e.Value))
+	items, given := config.SplitList(list), config.SplitList(e.Value)
 	if e.Op == kmsg.IncrementalAlterConfigOpAppend {
 		return strings.Join(union(items, given...), ",")
 	}

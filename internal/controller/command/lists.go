@@ -13,5 +13,11 @@ func without[T comparable](list []T, unwanted ...T) []T {
 }
 
 func union[T comparable](list []T, more ...T) []T {
-	return append(slices.Clone(list), without(more, list...)...)
+	list = slices.Clone(list)
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
