@@ -46,6 +46,10 @@ func (t *Term) update(state *metadata.Partition, settings *config.Topic) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.state, t.settings = state, settings
+	if t.log != nil && !t.ended {
+		t.advance() // A smaller ISR, or a lower minimum, may commit what was waiting.
+		t.wake()
+	}
 }
 
 func (t *Term) end() {
@@ -82,8 +86,10 @@ func (t *Term) open() (view, error) {
 		t.log, t.committed = partition, partition.Committed()
 		t.advance()
 	}
-	return view{t.log, t.state, t.settings, t.committed}, nil
+	return t.view(), nil
 }
+
+func (t *Term) view() view { return view{t.log, t.state, t.settings, t.committed} }
 
 // appended tells the term that its log has grown.
 func (t *Term) appended() {
@@ -95,9 +101,10 @@ func (t *Term) appended() {
 	}
 }
 
-// advance raises the high watermark to what every in-sync replica holds.
+// advance raises the high watermark to what every in-sync replica holds. Below
+// min.insync.replicas it stands still, or the eligible replicas would not be complete.
 func (t *Term) advance() {
-	if t.leading && len(t.state.ISR) == 1 {
+	if t.leading && len(t.state.ISR) == 1 && !t.view().underMinISR() {
 		_, t.committed = t.log.Bounds()
 		t.log.Commit(t.committed)
 	}
