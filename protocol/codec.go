@@ -106,7 +106,8 @@ func (c Codec) compress(dst, src []byte) []byte {
 
 // decompress returns the plain form of src, which is src itself or lies in scratch.
 func (c Codec) decompress(scratch *buffer, src []byte) ([]byte, error) {
-	plain, err := scratch.bytes[:0], error(nil)
+	plain := scratch.bytes[:0]
+	var err error
 	switch c {
 	case CodecNone:
 		return src, nil
