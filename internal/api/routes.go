@@ -27,12 +27,15 @@ func routes() []route {
 		serve(4, (*Handler).offsetForLeaderEpoch),
 		serve(4, (*Handler).describeConfigs),
 		serve(2, (*Handler).alterConfigs),
+		serve(5, (*Handler).describeLogDirs),
 		serve(3, (*Handler).createPartitions),
 		serve(3, (*Handler).deleteGroups),
 		serve(1, (*Handler).incrementalAlterConfigs),
 		serve(0, (*Handler).listPartitionReassignments),
 		serve(0, (*Handler).offsetDelete),
 		serve(2, (*Handler).describeCluster),
+		serve(0, (*Handler).describeProducers),
+		serve(1, (*Handler).listConfigResources),
 		serve(0, (*Handler).describeTopicPartitions),
 	}
 }
