@@ -11,12 +11,7 @@ import (
 //	3  a message with each error
 func (h *Handler) deleteGroups(c *call, req *kmsg.DeleteGroupsRequest) kmsg.Response {
 	resp := kmsg.NewPtrDeleteGroupsResponse()
-	seen := map[string]bool{}
-	for _, id := range req.Groups {
-		if seen[id] {
-			continue
-		}
-		seen[id] = true
+	for _, id := range distinct(req.Groups, itself) {
 		err := h.Groups.Delete(c.ctx, id)
 		result := kmsg.NewDeleteGroupsResponseGroup()
 		result.Group, result.ErrorCode, result.ErrorMessage = id, protocol.ErrorCode(err), protocol.ErrorMessage(err)

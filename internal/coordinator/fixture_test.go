@@ -26,8 +26,7 @@ type fakeLog struct {
 	end     int64
 	loads   int
 	failure error         // of every append
-	lagging chan struct{} // appends from lagFrom on are uncommitted until it is closed
-	lagFrom int64
+	lagging chan struct{} // no record is committed until it is closed
 	slow    chan struct{} // reads wait until it is closed
 }
 
@@ -65,7 +64,7 @@ func (l *fakeLog) Append(batch protocol.Batch) (int64, error) {
 }
 
 func (l *fakeLog) AwaitCommit(ctx context.Context, end int64) error {
-	if l.lagging == nil || end <= l.lagFrom {
+	if l.lagging == nil || end == 0 {
 		return nil
 	}
 	select {

@@ -1,6 +1,7 @@
 package classic
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -81,7 +82,7 @@ func (g *Group) admit(step *coordinator.Step, id string, j Join, offers []offer,
 	g.add(m)
 	g.enlist(step, m, j, offers, reply)
 	g.expireAfter(step, m, newcomerTimeout)
-	g.rebalance(step, "member "+id+" joined")
+	g.rebalance(step, fmt.Sprintf("member %q joined", id))
 }
 
 func (g *Group) rejoin(step *coordinator.Step, j Join, offers []offer, reply *JoinReply) {
@@ -98,7 +99,7 @@ func (g *Group) rejoin(step *coordinator.Step, j Join, offers []offer, reply *Jo
 		return
 	}
 	g.enlist(step, m, j, offers, reply)
-	g.rebalance(step, "member "+m.id+" rejoined")
+	g.rebalance(step, fmt.Sprintf("member %q rejoined", m.id))
 }
 
 // restartStatic gives a known instance a new member id, which fences its previous run.
@@ -116,7 +117,7 @@ func (g *Group) restartStatic(step *coordinator.Step, id string, j Join, offers 
 
 	// While syncs are collected the leader may be assigning to the old id, so that takes a rebalance too.
 	if g.state != stable || g.vote() != g.protocol {
-		g.rebalance(step, "instance "+*j.InstanceID+" restarted")
+		g.rebalance(step, fmt.Sprintf("instance %q restarted", *j.InstanceID))
 		return
 	}
 	step.Anticipate()

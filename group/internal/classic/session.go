@@ -1,6 +1,7 @@
 package classic
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -37,7 +38,7 @@ func (g *Group) Leave(step *coordinator.Step, leavers []kmsg.LeaveGroupRequestMe
 		var m *member
 		if m, outcomes[i] = g.identify(id, leaver.InstanceID); m != nil {
 			g.remove(step, m)
-			reason = "member " + id + " left"
+			reason = fmt.Sprintf("member %q left", id)
 		}
 	}
 	if reason != "" {
@@ -59,7 +60,7 @@ func (g *Group) expireAfter(step *coordinator.Step, m *member, timeout time.Dura
 		}
 		step.Notef("group %q drops member %q, which was silent for %v", g.id, m.id, timeout)
 		g.remove(step, m)
-		g.rebalance(step, "member "+m.id+" timed out")
+		g.rebalance(step, fmt.Sprintf("member %q timed out", m.id))
 	})
 }
 

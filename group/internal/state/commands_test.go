@@ -16,7 +16,7 @@ import (
 
 // run does one command: a verb, its subjects, and options as key=value.
 //
-// A client's name is also its member id. It remembers its id, instance and generation
+// A client's name is also its first member id. It remembers its id, instance and generation
 // from one command to the next. Sessions last 10s, and a rebalance may take 30s.
 func (w *world) run(words []string) {
 	var subjects []string
@@ -131,6 +131,10 @@ func (w *world) join(name string, opts map[string]string) {
 	for protocol := range strings.SplitSeq(cmp.Or(opts["protocols"], "range"), ",") {
 		req.Protocols = append(req.Protocols, kmsg.JoinGroupRequestProtocol{Name: protocol, Metadata: subscription.AppendTo(nil)})
 	}
+	newID := name + strings.Repeat("'", w.clients[name].ids)
+	if c.id == "" {
+		w.clients[name].ids++
+	}
 	reply := replyTo(w, func(resp *kmsg.JoinGroupResponse) {
 		w.clients[name].id = resp.MemberID
 		if resp.ErrorCode != 0 {
@@ -148,7 +152,7 @@ func (w *world) join(name string, opts map[string]string) {
 		w.printf("%s: generation %d, %s, leader %s%s", name, resp.Generation, *resp.Protocol, resp.LeaderID, extra)
 	})
 	w.step(func(step *coordinator.Step) {
-		w.machine.Join(step, classic.Join{JoinGroupRequest: req, NewID: name}, reply)
+		w.machine.Join(step, classic.Join{JoinGroupRequest: req, NewID: newID}, reply)
 	})
 }
 

@@ -42,6 +42,7 @@ type client struct {
 	id         string
 	instance   *string
 	generation int32
+	ids        int // how many it has asked for
 }
 
 func newWorld(t *testing.T, out io.Writer) *world {
