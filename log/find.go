@@ -1,7 +1,7 @@
 package log
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -77,8 +77,8 @@ func (s *search) largest() error {
 		return err
 	}
 
-	// The record that set the running maximum is gone. Only the first batch can have lost
-	// some of its records, so the answer is in that one or has the largest time of the rest.
+	// The record that set the running maximum is gone. Only the first batch can hold records
+	// outside the log, so the answer is in that one or has the largest time of the rest.
 	largest := int64(protocol.NoTimestamp)
 	for e := range s.since(s.from) {
 		if e.base >= s.from {
@@ -101,14 +101,21 @@ func (s *search) largest() error {
 
 // eachRecord visits the records of a batch that lie within the log, until visit returns false.
 func (s *search) eachRecord(e indexEntry, visit func(Position) bool) error {
-	value, closer, err := s.p.store.db.Get(kindRecords.key(s.p.id, e.last))
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil // It was deleted during the search.
-	}
+	// A clone sees the same moment as the index, whatever has been compacted or deleted since.
+	it, err := s.it.Clone(pebble.CloneOptions{IterOptions: &pebble.IterOptions{
+		LowerBound: kindRecords.key(s.p.id, e.last), UpperBound: kindRecords.key(s.p.id, e.last+1),
+	}})
 	if err != nil {
 		return err
 	}
-	defer closer.Close()
+	defer it.Close()
+	if !it.First() {
+		return cmp.Or(it.Error(), errUnpaired)
+	}
+	value, err := it.ValueAndErr()
+	if err != nil {
+		return err
+	}
 	batch := protocol.Batch(value)
 	return batch.Each(func(r protocol.Record) bool {
 		return r.Offset < s.from || visit(Position{r.Offset, r.Timestamp, batch.LeaderEpoch()})

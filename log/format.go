@@ -38,7 +38,10 @@ const (
 	noLimit = math.MaxInt64
 )
 
-var errMalformed = errors.New("a stored value is malformed")
+var (
+	errMalformed = errors.New("a stored value is malformed")
+	errUnpaired  = errors.New("the index and the batches disagree")
+)
 
 // only returns the key of a kind that has just one.
 func (k kind) only() []byte { return []byte{byte(k)} }

@@ -11,8 +11,8 @@ type indexEntry struct {
 	base, last     int64
 	sizeBytes      int64
 	appendedBytes  int64 // the bytes appended to the partition, up to and including this batch
-	maxTime        int64 // the batch's largest timestamp
-	runningMaxTime int64 // the largest so far, which never falls and so can be bisected
+	maxTime        int64 // the largest timestamp of the records that are left
+	runningMaxTime int64 // the largest ever appended so far, which never falls and so can be bisected
 	agedTime       int64 // see moment.aged
 	committed      int64 // the high watermark when it was written, which saves a key for that
 }
@@ -56,8 +56,12 @@ func (p *Partition) withIndex(from, to int64, use func(*index) error) error {
 
 func (x *index) current(valid bool) (e indexEntry, ok bool) {
 	if x.err == nil {
-		if x.err = x.it.Error(); valid {
-			x.err = e.parse(x.it.Key(), x.it.Value())
+		x.err = x.it.Error()
+	}
+	if valid && x.err == nil {
+		var row []byte
+		if row, x.err = x.it.ValueAndErr(); x.err == nil {
+			x.err = e.parse(x.it.Key(), row)
 		}
 	}
 	return e, valid && x.err == nil

@@ -17,6 +17,8 @@ type Partition struct {
 
 	// trimming admits one removal of batches at a time, which can then search without stalling appends.
 	trimming sync.Mutex
+	rewinds  int // how often the log was truncated or reset
+	backlog  backlog
 
 	// writing orders the commits. What it guards runs ahead of the disk by the appends in flight.
 	writing   sync.Mutex
@@ -24,7 +26,7 @@ type Partition struct {
 	stored    bool  // whether the state key exists
 	next      int64 // the offset for the next record
 	maxTime   int64 // the running maximum of the newest index entry
-	cleanedTo int64 // the offset up to which the log has been compacted
+	cleanedTo int64 // the offset up to which the log has been compacted; changing it takes trimming too
 	producers producers
 
 	// mu is never held during I/O, so readers do not wait for the disk behind writers.

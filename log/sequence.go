@@ -2,6 +2,7 @@ package log
 
 import (
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -52,6 +53,16 @@ func (h history) outdated(committed int64) int {
 		n++
 	}
 	return n
+}
+
+// restsOn reports whether the batch that ends at last is the newest, or the newest with a sequence.
+func (h history) restsOn(last int64) bool {
+	for _, e := range slices.Backward(h) {
+		if e.last == last || e.firstSequence >= 0 {
+			return e.last == last
+		}
+	}
+	return false
 }
 
 // firstTry returns the entry of the batch that batch repeats.

@@ -37,6 +37,9 @@ type Store struct {
 	cache     cache
 	reclaimer *reclaimer
 
+	compacting chan struct{} // admits one compaction at a time, so that one buffer bounds them all
+	chunkBytes int
+
 	// Pebble panics if it is used after Close, so Close waits for the calls in progress.
 	gate   sync.Mutex
 	closed bool
@@ -56,6 +59,7 @@ func Open(opts Options) (*Store, error) {
 	s := &Store{
 		folder: opts.Folder, db: db, calendar: opts.Calendar, logger: opts.Logger,
 		cache:      cache{maxBytes: cacheBytes},
+		compacting: make(chan struct{}, 1), chunkBytes: chunkBytes,
 		partitions: map[protocol.PartitionID]*Partition{},
 	}
 	if s.calendar == nil {
@@ -241,7 +245,11 @@ func (s *Store) iterate(lower, upper []byte, use func(*pebble.Iterator) error) (
 func (s *Store) scan(lower, upper []byte, visit func(key, value []byte) error) error {
 	return s.iterate(lower, upper, func(it *pebble.Iterator) error {
 		for ok := it.First(); ok; ok = it.Next() {
-			if err := visit(it.Key(), it.Value()); err != nil {
+			value, err := it.ValueAndErr()
+			if err == nil {
+				err = visit(it.Key(), value)
+			}
+			if err != nil {
 				return err
 			}
 		}

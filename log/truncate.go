@@ -62,6 +62,7 @@ func (p *Partition) truncate(v view, offset int64) error {
 			v.epochs = p.keepEpochs(c, v.epochs, 0, v.epochs.before(end))
 		})
 		p.next, p.maxTime, p.cleanedTo = end, maxTime, min(p.cleanedTo, end)
+		p.rewinds, p.backlog = p.rewinds+1, backlog{}
 		p.store.cache.clear(&p.tail)
 		p.rewindProducers(c, end)
 		c.removeBatches(p.id, end, afterAll, freedBytes)
@@ -101,5 +102,6 @@ func (p *Partition) erase(c *commit, offset int64) {
 		c.removeRange(kindProducer, p.id, 0, afterAll)
 	}
 	p.next, p.maxTime, p.cleanedTo, p.producers = offset, protocol.NoTimestamp, 0, nil
+	p.rewinds, p.backlog = p.rewinds+1, backlog{}
 	p.store.cache.clear(&p.tail)
 }

@@ -43,6 +43,7 @@ func New(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Manager{opts: opts, stop: stop, terms: map[protocol.PartitionID]*Term{}}
 	m.background.Go(func() { panics.Report("retention", opts.Fail, func() { m.runRetention(ctx) }) })
+	m.background.Go(func() { panics.Report("compaction", opts.Fail, func() { m.runCompaction(ctx) }) })
 	return m
 }
 
