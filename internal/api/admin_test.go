@@ -59,10 +59,11 @@ func TestDescribeConfigsGivesEachValueItsSource(t *testing.T) {
 	}
 	topic := describe(kmsg.ConfigResourceTypeTopic, "changelog")
 	expect(t, "override", topic["cleanup.policy"], "DYNAMIC_TOPIC_CONFIG compact,delete")
-	expect(t, "inherited", topic["retention.ms"], "STATIC_BROKER_CONFIG 3600000")
+	expect(t, "inherited in another unit", topic["retention.ms"], "DEFAULT_CONFIG 3600000")
 	expect(t, "default", topic["retention.bytes"], "DEFAULT_CONFIG -1")
 	expect(t, "secret", describe(kmsg.ConfigResourceTypeBroker, "1")["ssl.key.password"], "STATIC_BROKER_CONFIG")
-	expect(t, "cluster defaults", describe(kmsg.ConfigResourceTypeBroker, ""), map[string]string{})
+	expect(t, "cluster defaults", describe(kmsg.ConfigResourceTypeBroker, ""),
+		map[string]string{"min.insync.replicas": "DYNAMIC_DEFAULT_BROKER_CONFIG 1"})
 }
 
 func TestDeleteRecordsKeepsToTheLogAndThePolicy(t *testing.T) {

@@ -71,11 +71,11 @@ func brokerMeanings() []meaning {
 		{name: "log.dirs", check: oneFolder, doc: "The data folder, as `--data-dir`. Only one may be given."},
 		{name: "log.dir", ourDefault: "kiesel-data", check: oneFolder, doc: "The data folder, if `log.dirs` is not set."},
 
-		{name: "listeners", ourDefault: "PLAINTEXT://127.0.0.1:9092", check: listOf(checkEndpoint),
+		{name: "listeners", ourDefault: "PLAINTEXT://127.0.0.1:9092", check: listOf(checkEndpoint), startOnly: true,
 			doc: "The addresses to listen on, each as `NAME://host:port`."},
 		{name: "advertised.listeners", check: listOf(checkEndpoint),
 			doc: "The address that each listener's clients are told. Without one, the address on which they arrived."},
-		{name: "listener.security.protocol.map", check: listOf(checkProtocolMapping),
+		{name: "listener.security.protocol.map", check: listOf(checkProtocolMapping), startOnly: true,
 			doc: "The security protocol of each listener name."},
 		{name: "controller.listener.names", doc: "The listeners that are for other controllers, not for clients."},
 		{name: "socket.request.max.bytes", check: atLeast(1), doc: "The largest request. Any but a Produce is also held to 16 MiB."},
@@ -190,7 +190,7 @@ func CheckDynamic(overrides map[string]string) error {
 		if !known {
 			continue
 		}
-		if !setting.Dynamic {
+		if !setting.alterable() {
 			return protocol.Errorf(kerr.InvalidRequest, "%s cannot be altered while the broker runs", name)
 		}
 		if err := setting.Check(overrides[name]); err != nil {

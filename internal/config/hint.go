@@ -6,7 +6,8 @@ func (t Table) Nearest(name string) string {
 	if len(name) > longestName {
 		return ""
 	}
-	best, bestDistance := "", max(2, len(name)/5)+1
+	// Two edits make almost any short word of another, as "port" of KAFKA_HOST.
+	best, bestDistance := "", min(max(2, len(name)/5), len(name)/3)+1
 	for _, setting := range t.Sorted() {
 		if distance := editDistance(name, setting.Name); distance < bestDistance {
 			best, bestDistance = setting.Name, distance

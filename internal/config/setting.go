@@ -28,6 +28,9 @@ type Setting struct {
 
 	// A topic setting without a value takes that of the first of these broker settings that has one.
 	inherits []unit
+
+	units     []unit // the broker settings that say the same as this one, itself included
+	startOnly bool   // dynamic in Kafka, but read here only at the start
 }
 
 // unit is a broker setting, and what to multiply it by to get its topic setting's unit.
@@ -38,6 +41,9 @@ type unit struct {
 
 // Sensitive reports whether the value must never be shown.
 func (s *Setting) Sensitive() bool { return s.Type == kmsg.ConfigTypePassword }
+
+// alterable reports whether a running broker takes a new value.
+func (s *Setting) alterable() bool { return s.Dynamic && !s.startOnly }
 
 // Documentation returns what a user is told about the setting.
 func (s *Setting) Documentation() string { return cmp.Or(s.Doc, "Accepted, and has no effect.") }
@@ -94,11 +100,12 @@ type meaning struct {
 	doc        string
 	check      func(string) error
 	ourDefault string
+	startOnly  bool
 	inherits   []unit
 }
 
 func (m meaning) applyTo(setting *Setting) {
-	setting.Doc, setting.check, setting.inherits = m.doc, m.check, m.inherits
+	setting.Doc, setting.check, setting.inherits, setting.startOnly = m.doc, m.check, m.inherits, m.startOnly
 	if m.ourDefault != "" {
 		setting.Default = &m.ourDefault
 	}
@@ -108,6 +115,7 @@ func (m meaning) applyTo(setting *Setting) {
 func (m meaning) passTo(broker Table) {
 	for _, unit := range m.inherits {
 		setting := broker[unit.name]
+		setting.units = m.inherits
 		if setting.check == nil {
 			setting.check = m.check
 		}

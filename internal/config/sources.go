@@ -45,6 +45,9 @@ func FromEnvironment(environ []string) []Given {
 		if (variable == "CLUSTER_ID" || variable == "KAFKA_KRAFT_CLUSTER_ID") && value != "" {
 			given.Name = "cluster.id"
 			plain = append(plain, given)
+		} else if isJVMVariable(variable) && value != "" {
+			given.Name = variable
+			plain = append(plain, given)
 		} else if suffix, ok := strings.CutPrefix(variable, "KAFKA_CFG_"); ok && value != "" {
 			given.Name = settingName(suffix)
 			bitnami = append(bitnami, given)
@@ -63,4 +66,10 @@ func settingName(suffix string) string {
 // isServiceLink reports whether Kubernetes made the variable for a service named kafka.
 func isServiceLink(suffix string) bool {
 	return suffix == "PORT" || strings.HasPrefix(suffix, "PORT_") || strings.HasPrefix(suffix, "SERVICE_")
+}
+
+// isJVMVariable reports whether Kafka's start scripts would hand the variable to Java.
+func isJVMVariable(name string) bool {
+	suffix, ok := strings.CutPrefix(name, "KAFKA_")
+	return ok && (strings.HasSuffix(name, "_OPTS") || strings.HasPrefix(suffix, "JMX_") || strings.Contains(name, "_LOG4J_"))
 }

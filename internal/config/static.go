@@ -35,13 +35,28 @@ func Merge(given []Given) (Static, error) {
 			return Static{}, err
 		}
 	}
+	if _, err := (View{Static: static.Values}).Listeners(); err != nil {
+		return Static{}, fmt.Errorf("%w (%s)", err, origins(last, "listeners", "advertised.listeners",
+			"listener.security.protocol.map", "controller.listener.names"))
+	}
 	return static, nil
+}
+
+// origins says where each of the named settings was set, if it was.
+func origins(given map[string]Given, names ...string) string {
+	var places []string
+	for _, name := range names {
+		if g, ok := given[name]; ok {
+			places = append(places, name+" is set in "+g.Origin)
+		}
+	}
+	return strings.Join(places, "; ")
 }
 
 func (s *Static) add(g Given) error {
 	setting, known := BrokerSettings()[g.Name]
 	switch {
-	case !known && isPluginSetting(g.Name):
+	case !known && (isPluginSetting(g.Name) || isJVMVariable(g.Name)):
 		s.NoEffect = append(s.NoEffect, g.Name)
 	case !known:
 		if hint := BrokerSettings().hint(g.Name); hint != "" || !g.Tentative {

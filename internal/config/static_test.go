@@ -13,14 +13,15 @@ func TestMergeSortsSettingsByTheirEffect(t *testing.T) {
 		{Name: "num.io.threads", Value: "4"},
 		{Name: "num.network.threads", Value: "many"},
 		{Name: "zookeeper.anything", Value: "x"},
-		{Name: "heap.opts", Tentative: true},
+		{Name: "KAFKA_HEAP_OPTS"},
+		{Name: "host", Tentative: true},
 		{Name: "num.partition", Origin: "a variable", Tentative: true},
 		{Name: "wholly.unheard.of", Origin: "a file"},
 	})
 	check(t, err)
 	expect(t, "merged", got, Static{
 		Values:   pairs("num.partitions=3 num.io.threads=4"),
-		NoEffect: []string{"num.io.threads", "num.network.threads", "zookeeper.anything"},
+		NoEffect: []string{"KAFKA_HEAP_OPTS", "num.io.threads", "num.network.threads", "zookeeper.anything"},
 		Warnings: []string{
 			`ignoring the unknown setting "num.partition", set in a variable (did you mean num.partitions?)`,
 			`ignoring the unknown setting "wholly.unheard.of", set in a file`,

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"time"
 
@@ -32,43 +30,6 @@ type Synonym struct {
 	Name   string
 	Value  string
 	Source kmsg.ConfigSource
-}
-
-// DescribeBroker returns the broker's settings in the order of their names.
-func (v View) DescribeBroker() []Entry {
-	return describe(BrokerSettings(), v.brokerEntry)
-}
-
-// DescribeCluster returns the settings that were altered for all brokers.
-func (v View) DescribeCluster() []Entry {
-	var entries []Entry
-	for _, name := range slices.Sorted(maps.Keys(v.Cluster)) {
-		entries = append(entries, View{Cluster: v.Cluster, Static: v.Static}.brokerEntry(brokerSetting(name)))
-	}
-	return entries
-}
-
-// brokerSetting takes a name that it does not know for a plug-in's, whose value may be a secret.
-func brokerSetting(name string) *Setting {
-	if setting, known := BrokerSettings()[name]; known {
-		return setting
-	}
-	return &Setting{Name: name, Type: kmsg.ConfigTypePassword}
-}
-
-// DescribeTopic returns the settings of a topic that has the given overrides.
-func (v View) DescribeTopic(overrides map[string]string) []Entry {
-	return describe(TopicSettings(), func(s *Setting) Entry { return v.topicEntry(s, overrides) })
-}
-
-func describe(table Table, resolve func(*Setting) Entry) []Entry {
-	entries := make([]Entry, 0, len(table))
-	for _, setting := range table.Sorted() {
-		if entry := resolve(setting); !setting.Hidden || entry.Source != kmsg.ConfigSourceDefaultConfig {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
 }
 
 func (v View) brokerEntry(setting *Setting) Entry {

@@ -95,7 +95,7 @@ func TestUnknownClusterSettingsAreSensitive(t *testing.T) {
 	for _, entry := range (View{Cluster: pairs("plugin.token=x num.io.threads=2")}).DescribeCluster() {
 		sensitive[entry.Name] = entry.Sensitive()
 	}
-	expect(t, "sensitive", sensitive, map[string]bool{"plugin.token": true, "num.io.threads": false})
+	expect(t, "sensitive", sensitive, map[string]bool{"plugin.token": true, "num.io.threads": false, "min.insync.replicas": false})
 }
 
 func TestTopicSettingsBecomeRules(t *testing.T) {
@@ -132,7 +132,7 @@ func TestOverridesAreChecked(t *testing.T) {
 		t.Run(overrides, func(t *testing.T) { expectError(t, CheckTopic(pairs(overrides)), kerr.InvalidConfig) })
 	}
 	check(t, CheckDynamic(pairs("log.retention.ms=1 plugin.token=x")))
-	for _, overrides := range []string{"node.id=2", "log.retention.ms=0", "min.insync.replicas=0"} {
+	for _, overrides := range []string{"node.id=2", "listeners=A://:1", "log.retention.ms=0", "min.insync.replicas=0"} {
 		t.Run(overrides, func(t *testing.T) { expectError(t, CheckDynamic(pairs(overrides)), kerr.InvalidRequest) })
 	}
 }
