@@ -54,7 +54,7 @@ func (j *compactor) run(ctx context.Context) error {
 // pass compacts as far as the keys fit, and reports whether that was short of the limit.
 func (j *compactor) pass(ctx context.Context) (more bool, err error) {
 	var s *sieve
-	err = j.step(func(v view) error {
+	err = j.step(ctx, func(v view) error {
 		s = newSieve(j.p.dirtyFrom(v), j.p.store.now().calendar, j.Compaction)
 		return nil
 	})
@@ -67,7 +67,7 @@ func (j *compactor) pass(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return s.full, j.step(func(view) error { return j.p.markCleaned(s.end) })
+	return s.full, j.step(ctx, func(view) error { return j.p.markCleaned(s.end) })
 }
 
 func (j *compactor) learn(ctx context.Context, s *sieve) error {
@@ -96,7 +96,10 @@ func (j *compactor) sift(ctx context.Context, s *sieve) error {
 
 // step does a short piece of the work. The trimming lock is free between two, so that
 // a deletion or a new leader never waits for a whole pass.
-func (j *compactor) step(do func(view) error) error {
+func (j *compactor) step(ctx context.Context, do func(view) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	return j.p.trim(func(v view) error {
 		if j.p.rewinds != j.rewinds {
 			return errRewound // The keys that were learnt may be of records that have gone.
@@ -136,7 +139,7 @@ func (j *compactor) walk(ctx context.Context, from, to int64, visit func(protoco
 		return nil
 	}
 	for from < to {
-		err := j.step(func(v view) error {
+		err := j.step(ctx, func(v view) error {
 			from = max(from, v.start)
 			if err := p.store.iterate(kindRecords.key(p.id, from), kindRecords.key(p.id, afterAll), chunk); err != nil {
 				return err

@@ -21,6 +21,7 @@ func TestLogAgreesWithModel(t *testing.T) {
 			actions := map[string]func(*rapid.T){
 				"": m.check, "follow": m.follow, "commit": m.commit, "deleteBefore": m.deleteBefore,
 				"retain": m.retain, "expire": m.expire, "truncate": m.truncate, "disrupt": m.disrupt,
+				"compact": m.compact, "compactAgain": m.compact,
 			}
 			for i := range 6 { // Logs must grow faster than they are cut.
 				actions[fmt.Sprint("produce", i)] = m.produce
@@ -32,7 +33,7 @@ func TestLogAgreesWithModel(t *testing.T) {
 
 const modelPartitions = 2
 
-// machine does the same to a store and to its model. Each step makes at most one commit.
+// machine does the same to a store and to its model. Each step but compaction makes at most one commit.
 type machine struct {
 	*rig
 	models [modelPartitions]model
@@ -71,8 +72,15 @@ func (m *machine) drawBatch(t *rapid.T) protocol.Batch {
 	if rapid.IntRange(0, 9).Draw(t, "election") == 9 {
 		m.epoch += 2
 	}
-	timestamps := rapid.SliceOfN(rapid.Int64Range(m.now, m.now+50), 1, 3).Draw(t, "timestamps")
-	return batchAt(rapid.SampledFrom([]int{0, 100, 5000}).Draw(t, "valueBytes"), timestamps...)
+	records := make([]protocol.Record, rapid.IntRange(1, 3).Draw(t, "records"))
+	for i := range records {
+		records[i] = protocol.Record{
+			Timestamp: rapid.Int64Range(m.now, m.now+50).Draw(t, "timestamp"),
+			Key:       rapid.SampledFrom([][]byte{{'a'}, {'b'}, {'c'}, {'d'}, {}, make([]byte, 300), nil}).Draw(t, "key"),
+			Value:     rapid.SampledFrom([][]byte{{}, nil, make([]byte, 100), make([]byte, 5000)}).Draw(t, "value"),
+		}
+	}
+	return protocol.NewBatch(protocol.CodecNone, records...)
 }
 
 // drawSent returns a batch that is usually its producer's next, and sometimes a retry or wrong.
@@ -239,10 +247,8 @@ func (m *machine) goBack(t *rapid.T) {
 }
 
 func (m *machine) check(t *rapid.T) {
-	s := snapshot{digest: m.digest()}
 	for index := range m.models {
 		p, want := m.log(index), &m.models[index]
-		s.models[index] = want.clone()
 		m.wantBounds(index, want.start, want.end)
 		same(t, "size and high watermark", []int64{p.Size(), p.Committed()}, []int64{want.size(), want.committed})
 		same(t, "producers", p.Producers(), want.producers())
@@ -253,6 +259,15 @@ func (m *machine) check(t *rapid.T) {
 		same(t, "epochs", []int32{p.EpochAt(offset), p.LastEpoch()}, []int32{want.epochAt(offset), want.epochAt(want.end)})
 		m.checkRead(t, p, want, offset, limit)
 		m.checkFind(t, p, want.positions(limit), limit)
+	}
+	m.remember()
+}
+
+// remember notes the present state as one that a power cut may go back to.
+func (m *machine) remember() {
+	s := snapshot{digest: m.digest()}
+	for index := range m.models {
+		s.models[index] = m.models[index].clone()
 	}
 	if m.opts.Fsync {
 		m.past = nil
