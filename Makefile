@@ -3,7 +3,8 @@
 # make test     the tests that need only Go, in every module
 # make lint     gofmt, go vet and golangci-lint
 # make race     the tests of `make test` under the race detector; needs a C compiler
-# make compat   the tests with other languages' clients; needs Java 17, Maven and kcat
+# make compat   the tests with other languages' clients; needs Java 17, Maven, Python 3.11, Node and kcat
+# make lint-drivers   the linters and type checkers of those clients' drivers; needs the same
 # make clean    remove bin/ and the downloads in .cache/
 #
 # FULL=1 runs the tests at full size. TESTFLAGS='-v -run Name' goes to `go test`.
@@ -17,6 +18,10 @@ MODULES := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 KAFKA_POM := integration/testdata/kafka/pom.xml
 KAFKA_JARS := $(KAFKA_VERSIONS:%=.cache/kafka/%/fetched)
+DRIVERS := integration/testdata/clients
+VENV := .cache/clients/python
+NODE_LIBS := .cache/clients/node
+CLIENT_LIBS := $(VENV)/fetched $(NODE_LIBS)/fetched
 
 # Kiesel ships without cgo, and Pebble allocates differently with it, so test what ships.
 export CGO_ENABLED := 0
@@ -40,7 +45,7 @@ in_modules = @failed=0; for module in $(MODULES); do \
 need = @command -v $(1) >/dev/null || { \
 	echo "$(1) is needed and is not on PATH. Install it (Debian: apt-get install $(2))." >&2; exit 1; }
 
-.PHONY: build run test lint race compat compat-programs clean
+.PHONY: build run test lint lint-drivers race compat compat-programs clean
 
 build:
 	go build -o bin/kiesel ./cmd/kiesel
@@ -62,15 +67,32 @@ lint: $(GOLANGCI_LINT)
 	$(call in_modules,go vet -tags compat ./...)
 	$(call in_modules,"$(CURDIR)/$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" ./...)
 
-compat: compat-programs $(KAFKA_JARS)
-	cd integration && $(GO_TEST) -tags compat ./compat/...
+lint-drivers: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)
+	for version in $(KAFKA_VERSIONS); do \
+		javac -Xlint:all -Werror -proc:none -d .cache/clients/java \
+			-cp .cache/kafka/$$version/libs/kafka-clients-$$version.jar $(DRIVERS)/java/*.java || exit 1; \
+	done
+	$(VENV)/bin/ruff check --no-cache $(DRIVERS)/python
+	$(VENV)/bin/ruff format --no-cache --diff $(DRIVERS)/python
+	$(VENV)/bin/mypy --cache-dir $(VENV)/mypy --config-file $(DRIVERS)/python/pyproject.toml $(DRIVERS)/python
+	cd $(DRIVERS)/node && export NODE_PATH="$(CURDIR)/$(NODE_LIBS)/node_modules" && \
+		"$$NODE_PATH/.bin/eslint" --max-warnings 0 . && "$$NODE_PATH/.bin/tsc" --checkJs --project .
+
+compat: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)
+	cd integration && $(GO_TEST) -tags compat ./clients ./compat/...
 
 compat-programs:
-	$(call need,java,default-jre-headless)
+	$(call need,java,default-jdk-headless)
+	$(call need,javac,default-jdk-headless)
 	@java -version 2>&1 | awk -F'"' '/ version "/ { exit ($$2 + 0 < 17) }' || { \
 	echo "Kafka 4 needs Java 17 or newer, and the java on PATH is older." >&2; exit 1; }
 	$(call need,mvn,maven)
 	$(call need,kcat,kcat)
+	$(call need,python3,python3-venv)
+	@python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	echo "Python 3.11 or newer is needed, with venv (Debian: apt-get install python3-venv)." >&2; exit 1; }
+	$(call need,node,nodejs)
+	$(call need,npm,npm)
 
 clean:
 	rm -rf bin .cache
@@ -83,4 +105,15 @@ $(GOLANGCI_LINT):
 	rm -rf $(@D)
 	mvn --batch-mode --quiet --file $(KAFKA_POM) $(MAVEN_COPY) \
 		-Dkafka.version=$* -DincludeScope=runtime -DoutputDirectory="$(CURDIR)/$(@D)/libs"
+	touch $@
+
+$(VENV)/fetched: $(DRIVERS)/python/requirements.txt | compat-programs
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(NODE_LIBS)/fetched: $(DRIVERS)/node/package.json $(DRIVERS)/node/package-lock.json | compat-programs
+	mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
