@@ -82,6 +82,18 @@ func TestCompactedBatchKeepsItsCodecAndOffsets(t *testing.T) {
 	}
 }
 
+func TestOnlyCommittedBatchesReplaceRecords(t *testing.T) {
+	r := newRig(t, disk.Options{})
+	r.put("a=1")
+	r.must(r.try(Write{Partition: r.log(0), Batches: []protocol.Batch{keyed(protocol.CodecNone, "a=2", "a=3")}}).Err)
+	for committed := range int64(3) {
+		r.log(0).Commit(committed)
+		r.compactTo("a=1", "a=2", "a=3")
+	}
+	r.log(0).Commit(3)
+	r.compactTo("a=3")
+}
+
 func TestTombstoneStaysFromWhenCompactionFirstPassesIt(t *testing.T) {
 	r := newRig(t, disk.Options{})
 	r.put("a=1", "b=1", "a")
