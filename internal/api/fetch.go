@@ -108,6 +108,14 @@ func (r *fetchReply) setRecords(p *kmsg.FetchResponseTopicPartition, asked *fetc
 	}
 	magic := int8(r.req.Version / 2)
 	set, err := protocol.MessageSet(read.Batches, magic, asked.FetchOffset, room)
+	// An old consumer moves on only by the messages that it gets, and compaction may have left none in these batches.
+	for err == nil && len(set) == 0 && len(read.Batches) > 0 && read.Offset < read.HighWatermark {
+		next := replica.Fetch{Reads: []replica.Read{{Term: read.Term, Offset: read.Offset, MaxBytes: room}}, MaxBytes: room, Oversize: true}
+		next.Run(r.ctx)
+		if read, err = &next.Reads[0], next.Reads[0].Err; err == nil {
+			set, err = protocol.MessageSet(read.Batches, magic, asked.FetchOffset, room)
+		}
+	}
 	if err == nil {
 		r.convertedBytes += len(set)
 		p.RecordBatches = orEmpty(set)
