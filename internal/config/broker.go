@@ -35,6 +35,9 @@ type Broker struct {
 	CleanerBufferBytes     int64
 	ProducerExpiry         time.Duration
 
+	MinInsyncReplicas int
+
+	Cluster      Cluster
 	Groups       Groups
 	OffsetsTopic InternalTopic
 }
@@ -67,7 +70,7 @@ func brokerMeanings() []meaning {
 		{name: "node.id", ourDefault: "1", check: atLeast(0), doc: "The broker's id. A data folder keeps the one that it began with."},
 		{name: "cluster.id", doc: "The id that a new cluster takes, as `CLUSTER_ID` in Kafka's images. A data folder of another cluster is refused."},
 		{name: "broker.id", check: atLeast(-1), doc: "The older name of `node.id`."},
-		{name: "broker.rack", doc: "The rack that clients are told."},
+		{name: "broker.rack", doc: "The broker's rack. The replicas of a partition are spread over racks."},
 		{name: "log.dirs", check: oneFolder, doc: "The data folder, as `--data-dir`. Only one may be given."},
 		{name: "log.dir", ourDefault: "kiesel-data", check: oneFolder, doc: "The data folder, if `log.dirs` is not set."},
 
@@ -140,9 +143,10 @@ func foreverOrPositive(value string) error {
 // Broker resolves the broker's settings.
 func (v View) Broker() *Broker {
 	get := v.brokerReader()
+	node := int32(get.int(get.firstSet("node.id", "broker.id", "node.id")))
 	return &Broker{
 		ClusterID: get.text("cluster.id"),
-		NodeID:    int32(get.int(get.firstSet("node.id", "broker.id", "node.id"))),
+		NodeID:    node,
 		Rack:      get.text("broker.rack"),
 		LogDirs:   get.list(get.firstSet("log.dirs", "log.dir")),
 
@@ -163,6 +167,9 @@ func (v View) Broker() *Broker {
 		CleanerBufferBytes:     get.long("log.cleaner.dedupe.buffer.size"),
 		ProducerExpiry:         get.millis("producer.id.expiration.ms"),
 
+		MinInsyncReplicas: get.int("min.insync.replicas"),
+
+		Cluster: get.cluster(node),
 		Groups: Groups{
 			InitialRebalanceDelay:  get.millis("group.initial.rebalance.delay.ms"),
 			MinSessionTimeout:      get.millis("group.min.session.timeout.ms"),

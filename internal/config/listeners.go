@@ -20,6 +20,7 @@ type Listener struct {
 	AdvertisedPort int
 
 	ForControllers bool
+	ForBrokers     bool // followers copy records through it
 }
 
 type endpoint struct {
@@ -91,9 +92,19 @@ func (v View) Listeners() ([]Listener, error) {
 		}
 		listeners[i].AdvertisedPort = e.port
 	}
-	if !slices.ContainsFunc(listeners, func(l Listener) bool { return !l.ForControllers }) {
+	if roles := get.list("process.roles"); len(roles) > 0 && !slices.Contains(roles, "broker") {
+		return listeners, nil
+	}
+	forBrokers := slices.IndexFunc(listeners, func(l Listener) bool { return !l.ForControllers })
+	if forBrokers < 0 {
 		return nil, errors.New("listeners has none for clients; add one such as PLAINTEXT://127.0.0.1:9092")
 	}
+	if name := strings.ToUpper(get.text("inter.broker.listener.name")); name != "" {
+		if forBrokers = named(name); forBrokers < 0 || listeners[forBrokers].ForControllers {
+			return nil, fmt.Errorf("inter.broker.listener.name is %s, which is not among the listeners for brokers; add it to listeners", name)
+		}
+	}
+	listeners[forBrokers].ForBrokers = true
 	return listeners, nil
 }
 

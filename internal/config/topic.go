@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -132,6 +133,13 @@ func (v View) Topic(overrides map[string]string) *Topic {
 		}
 	}
 	return topic
+}
+
+// MinInsyncReplicas resolves that setting of a topic for a broker that started with static.
+func (v View) MinInsyncReplicas(overrides map[string]string, static int) int {
+	const name = "min.insync.replicas"
+	v.Static = map[string]string{name: strconv.Itoa(static)}
+	return reader(func(name string) Entry { return v.topicEntry(TopicSettings()[name], overrides) }).int(name)
 }
 
 // CheckTopic returns INVALID_CONFIG unless a topic may have these overrides.

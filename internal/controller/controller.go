@@ -1,28 +1,30 @@
 // Package controller changes the metadata. Package command decides what a request
 // comes to, package quorum commits it, and this one runs the two in turn.
+//
+// Every node has a controller. The one that raft has made leader decides, and the others pass requests to it.
 package controller
 
 import (
 	"context"
 	"fmt"
-	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
-	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/kiesel-mq/kiesel/internal/controller/command"
+	"github.com/kiesel-mq/kiesel/internal/config"
 	"github.com/kiesel-mq/kiesel/internal/controller/quorum"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
 	"github.com/kiesel-mq/kiesel/internal/panics"
-	"github.com/kiesel-mq/kiesel/protocol"
+	"github.com/kiesel-mq/kiesel/internal/peer"
 )
 
 // Options is what a [Controller] needs.
 type Options struct {
-	NodeID    int32
-	RaftID    uint64
-	ClusterID string // for a new cluster
+	Self      metadata.Member
+	ClusterID string // the cluster that the node must be in, or "" for any
+	Cluster   config.Cluster
 	Static    map[string]string
+	Dialer    peer.Dialer
 
 	Journal quorum.Journal
 	Stored  [][]byte // what the journal holds
@@ -38,54 +40,50 @@ type Options struct {
 
 // Controller is one node's part in deciding on the metadata, and its way to ask for changes.
 type Controller struct {
-	opts        Options
+	opts     Options
+	links    *links
+	standing atomic.Pointer[standing]
+
 	submissions chan *submission
+	errands     chan func(*loop) error
 	stop        context.CancelFunc
 	stopped     chan struct{}
 
-	// Only the goroutine of run touches these.
-	log      *quorum.Log
-	machine  machine
-	proposed *submission // decided, and waiting for its entry
-
-	producerIDs struct {
-		sync.Mutex
-		next, end int64
-	}
+	producerIDs chan idBlock // holds the block while nobody takes from it
 }
 
-// submission is a request on its way through the controller.
-type submission struct {
-	request command.Request
-	outcome command.Outcome
-	index   uint64 // of the first image in which the outcome holds
-	done    chan struct{}
+// standing is how the quorum stands, as far as this node knows.
+type standing struct {
+	clusterID string // empty while the node has no metadata
+	leader    uint64
+	term      uint64
+	replaced  chan struct{}
 }
 
-// Start opens the metadata, or founds a cluster if the journal is empty.
-func Start(opts Options) (_ *Controller, err error) {
-	if len(opts.Stored) == 0 {
-		state := metadata.Encode([]metadata.Record{{ClusterID: opts.ClusterID}})
-		if opts.Stored, err = quorum.Found(opts.Journal, []uint64{opts.RaftID}, state); err != nil {
-			return nil, err
-		}
-	}
+// Start opens the metadata. The node takes part once [Controller.Join] has returned.
+func Start(opts Options) (*Controller, error) {
+	ctx, stop := context.WithCancel(context.Background())
+	stored := opts.Stored
+	opts.Stored = nil
 	c := &Controller{
-		submissions: make(chan *submission), stopped: make(chan struct{}),
-		machine: machine{image: new(metadata.Image), feed: opts.Feed},
+		opts: opts, stop: stop, stopped: make(chan struct{}),
+		submissions: make(chan *submission), errands: make(chan func(*loop) error), producerIDs: make(chan idBlock, 1),
+		links: &links{
+			ctx: ctx, self: opts.Self, settings: opts.Cluster, dialer: opts.Dialer,
+			inbox: make(chan []byte, maxQueuedMessages), to: map[uint64]*link{},
+		},
 	}
-	c.log, err = quorum.Open(quorum.Options{
-		ID: opts.RaftID, Journal: opts.Journal, Stored: opts.Stored, Machine: &c.machine, Logger: opts.Logger,
-	})
-	if err != nil {
+	c.producerIDs <- idBlock{}
+	c.standing.Store(&standing{replaced: make(chan struct{})})
+	l := &loop{Controller: c, machine: machine{image: new(metadata.Image), feed: opts.Feed, changed: c.links.follow}}
+	if err := l.open(stored); err != nil {
+		stop()
+		c.links.wait()
 		return nil, err
 	}
-	opts.Stored = nil
-	ctx, stop := context.WithCancel(context.Background())
-	c.opts, c.stop = opts, stop
 	go func() {
 		defer close(c.stopped)
-		if err := panics.Catch(func() error { return c.run(ctx) }); err != nil {
+		if err := panics.Catch(func() error { return l.run(ctx) }); err != nil {
 			opts.Fail(fmt.Errorf("the controller has stopped: %w", err))
 		}
 	}()
@@ -96,65 +94,21 @@ func Start(opts Options) (_ *Controller, err error) {
 func (c *Controller) Close() {
 	c.stop()
 	<-c.stopped
+	c.links.wait()
 }
 
-// run decides one request at a time, each against the image that the last one left.
-func (c *Controller) run(ctx context.Context) error {
-	for {
-		if err := c.log.Advance(); err != nil {
-			return err
-		}
-		if c.proposed != nil && c.machine.image.Index >= c.proposed.index {
-			c.finish(c.proposed)
-			c.proposed = nil
-		}
-		var next chan *submission
-		if c.proposed == nil && c.log.Leading() {
-			next = c.submissions
-		}
-		select {
-		case s := <-next:
-			if err := c.decide(s); err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
+// ClusterID returns the id of the node's cluster, or "" while it has no metadata.
+func (c *Controller) ClusterID() string { return c.standing.Load().clusterID }
 
-func (c *Controller) decide(s *submission) error {
-	image := c.machine.image
-	context := command.Context{NodeID: c.opts.NodeID, Static: c.opts.Static, NewID: protocol.NewID}
-	s.outcome, s.index = command.Decide(context, image, s.request), image.Index
-	if len(s.outcome.Records) == 0 {
-		c.finish(s)
-		return nil
+// inLoop runs an errand on the goroutine that owns raft, and reports whether it ran. An error stops the controller.
+func (c *Controller) inLoop(ctx context.Context, errand func(*loop) error) bool {
+	done := make(chan struct{})
+	select {
+	case c.errands <- func(l *loop) error { defer close(done); return errand(l) }:
+		<-done
+		return true
+	case <-ctx.Done():
+	case <-c.stopped:
 	}
-	s.index++
-	c.proposed = s
-	return c.log.Propose(metadata.Encode(s.outcome.Records))
-}
-
-func (c *Controller) finish(s *submission) {
-	for _, warning := range s.outcome.Warnings {
-		c.opts.Logger.Warn().Msg(warning)
-	}
-	close(s.done)
-}
-
-// submit returns the results of a request, and the index from which they hold.
-func (c *Controller) submit(ctx context.Context, request command.Request) ([]command.Result, uint64, error) {
-	s := &submission{request: request, done: make(chan struct{})}
-	for queue := c.submissions; ; queue = nil {
-		select {
-		case queue <- s:
-		case <-s.done:
-			return s.outcome.Results, s.index, nil
-		case <-ctx.Done():
-			return nil, 0, kerr.RequestTimedOut
-		case <-c.stopped:
-			return nil, 0, kerr.RequestTimedOut // The entry may have been committed.
-		}
-	}
+	return false
 }

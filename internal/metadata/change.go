@@ -47,6 +47,9 @@ func (c Change) AltersSettingsOf(node int32) bool {
 		!maps.Equal(c.Old.BrokerConfig(AllBrokers), c.New.BrokerConfig(AllBrokers))
 }
 
+// AltersBrokers reports whether a broker has registered, left, or been fenced or unfenced.
+func (c Change) AltersBrokers() bool { return !maps.Equal(c.Old.brokers, c.New.brokers) }
+
 // Feed hands changes from the controller to one reader. Changes that the reader
 // has not taken yet are merged, so the controller never waits and nothing queues up.
 type Feed struct {

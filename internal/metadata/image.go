@@ -25,6 +25,7 @@ type Image struct {
 	ClusterID      string
 	NextProducerID int64
 
+	members       map[int32]*Member
 	brokers       map[int32]*Broker
 	brokerConfigs map[int32]map[string]string
 	byName        btree.Map[string, *Topic]
@@ -39,6 +40,8 @@ type Broker struct {
 	ID          int32       `json:"id"`
 	Epoch       int64       `json:"epoch"` // rises with each registration
 	Incarnation protocol.ID `json:"incarnation"`
+	Disk        uint64      `json:"disk,string"`          // the raft id of its data folder
+	MinInsync   int         `json:"min_insync,omitempty"` // the min.insync.replicas that it started with
 	Rack        string      `json:"rack,omitempty"`
 	Endpoints   []Endpoint  `json:"endpoints"`
 
@@ -48,9 +51,10 @@ type Broker struct {
 
 // Endpoint is the address that the clients of one listener are told.
 type Endpoint struct {
-	Listener string `json:"listener"`
-	Host     string `json:"host"` // empty for the address on which the client arrived
-	Port     int32  `json:"port"`
+	Listener   string `json:"listener"`
+	Host       string `json:"host"` // empty for the address on which the client arrived
+	Port       int32  `json:"port"`
+	ForBrokers bool   `json:"for_brokers,omitempty"` // where followers connect
 }
 
 // Endpoint returns the broker's address for the named listener.

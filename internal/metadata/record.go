@@ -15,6 +15,9 @@ import (
 type Record struct {
 	ClusterID      string           `json:"cluster_id,omitempty"`
 	NextProducerID int64            `json:"next_producer_id,omitempty"`
+	Member         *Member          `json:"member,omitempty"`
+	RemoveMember   *int32           `json:"remove_member,omitempty"`
+	RemoveBroker   *int32           `json:"remove_broker,omitempty"`
 	Broker         *Broker          `json:"broker,omitempty"`
 	BrokerConfig   *BrokerConfig    `json:"broker_config,omitempty"`
 	Topic          *Topic           `json:"topic,omitempty"` // creates it, or replaces its config
@@ -64,6 +67,9 @@ func Decode(data []byte) ([]Record, error) {
 // Snapshot returns records that turn an empty image into this one.
 func (m *Image) Snapshot() []Record {
 	records := []Record{{ClusterID: m.ClusterID}, {NextProducerID: m.NextProducerID}}
+	for _, member := range m.Members() {
+		records = append(records, Record{Member: member})
+	}
 	for _, broker := range m.Brokers() {
 		records = append(records, Record{Broker: broker})
 	}

@@ -43,6 +43,12 @@ func (d Draft) Apply(record Record) error {
 		d.ClusterID = record.ClusterID
 	case record.NextProducerID != 0:
 		d.NextProducerID = record.NextProducerID
+	case record.Member != nil:
+		d.members = with(d.members, record.Member.NodeID, record.Member)
+	case record.RemoveMember != nil:
+		d.members = without(d.members, *record.RemoveMember)
+	case record.RemoveBroker != nil:
+		d.brokers = without(d.brokers, *record.RemoveBroker)
 	case record.Broker != nil:
 		d.brokers = with(d.brokers, record.Broker.ID, record.Broker)
 	case record.BrokerConfig != nil:
@@ -62,6 +68,12 @@ func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
 	next := make(map[K]V, len(m)+1)
 	maps.Copy(next, m)
 	next[key] = value
+	return next
+}
+
+func without[K comparable, V any](m map[K]V, key K) map[K]V {
+	next := maps.Clone(m)
+	delete(next, key)
 	return next
 }
 

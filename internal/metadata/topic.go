@@ -25,20 +25,6 @@ type Topic struct {
 	Partitions []*Partition      `json:"-"`
 }
 
-// Partition says where the records of a partition are.
-type Partition struct {
-	Replicas    []int32 `json:"replicas"` // the preferred leader first
-	ISR         []int32 `json:"isr"`
-	Leader      int32   `json:"leader"`
-	LeaderEpoch int32   `json:"leader_epoch"`
-	Epoch       int32   `json:"epoch"` // rises with every change
-
-	// Eligible replicas left the ISR while the high watermark stood still, so they hold all that is committed.
-	Eligible []int32 `json:"eligible,omitempty"`
-	// LastKnown replicas were eligible until they stopped uncleanly.
-	LastKnown []int32 `json:"last_known,omitempty"`
-}
-
 // Partition returns the partition with that index, or nil. The topic may be nil.
 func (t *Topic) Partition(index int32) *Partition {
 	if t == nil || index < 0 || int(index) >= len(t.Partitions) {

@@ -26,8 +26,16 @@ type Command struct {
 	DeleteTopic *DeleteTopic `json:",omitempty"`
 	AlterConfig *AlterConfig `json:",omitempty"`
 
-	Register  *Register  `json:",omitempty"`
-	Heartbeat *Heartbeat `json:",omitempty"`
+	Join       *Join      `json:",omitempty"`
+	Register   *Register  `json:",omitempty"`
+	Heartbeat  *Heartbeat `json:",omitempty"`
+	Fence      *Fence     `json:",omitempty"`
+	Unregister *int32     `json:",omitempty"`
+
+	ChangeISR *metadata.ISRChange `json:",omitempty"`
+	Elect     *Elect              `json:",omitempty"`
+	Reassign  *Reassign           `json:",omitempty"`
+	Rebalance bool                `json:",omitempty"` // returns partitions to their preferred leaders
 
 	ProducerIDs bool `json:",omitempty"` // reserves the next [ProducerIDBlock] ids
 }
@@ -45,6 +53,7 @@ type Result struct {
 	Partitions int32       `json:",omitempty"`
 	Replicas   int16       `json:",omitempty"`
 
+	Joined          bool  `json:",omitempty"`
 	BrokerEpoch     int64 `json:",omitempty"`
 	FirstProducerID int64 `json:",omitempty"`
 }
@@ -73,11 +82,15 @@ type Context struct {
 	NodeID int32
 	Static map[string]string // the settings that the controller started with
 	NewID  func() protocol.ID
+
+	// What the leader knows of a member, by its raft id.
+	IsSilent, HasLog func(uint64) bool
 }
 
 // Outcome is what a request came to. The results hold once the records are committed.
 type Outcome struct {
 	Records  []metadata.Record
+	Quorum   *QuorumChange
 	Results  []Result
 	Warnings []string
 }
@@ -116,10 +129,25 @@ func (d *decision) decide(c Command, result *Result) error {
 		return d.deleteTopic(c.DeleteTopic, result)
 	case c.AlterConfig != nil:
 		return d.alterConfig(c.AlterConfig)
+	case c.Join != nil:
+		return d.join(c.Join, result)
 	case c.Register != nil:
 		return d.register(c.Register, result)
 	case c.Heartbeat != nil:
 		return d.heartbeat(c.Heartbeat)
+	case c.Fence != nil:
+		return d.fence(c.Fence)
+	case c.Unregister != nil:
+		return d.unregister(*c.Unregister)
+	case c.ChangeISR != nil:
+		return d.changeISR(c.ChangeISR)
+	case c.Elect != nil:
+		return d.electOnRequest(c.Elect)
+	case c.Reassign != nil:
+		return d.reassign(c.Reassign)
+	case c.Rebalance:
+		d.reviseWhere(d.preferredCanLead, (*revision).prefer)
+		return nil
 	case c.ProducerIDs:
 		result.FirstProducerID = d.image.NextProducerID
 		d.emit(metadata.Record{NextProducerID: d.image.NextProducerID + ProducerIDBlock})

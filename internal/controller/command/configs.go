@@ -55,6 +55,7 @@ func (d *decision) alterTopicConfig(c *AlterConfig) error {
 		return protocol.Errorf(kerr.UnknownTopicOrPartition, "The topic '%s' does not exist.", c.Name)
 	case !maps.Equal(next, current):
 		d.emit(metadata.Record{Topic: &metadata.Topic{ID: topic.ID, Name: topic.Name, Config: next}})
+		d.reviseTopic(d.image.Topic(c.Name), isWanting, (*revision).applySettings)
 	}
 	return nil
 }
@@ -74,6 +75,7 @@ func (d *decision) alterBrokerConfig(c *AlterConfig) error {
 	}
 	if err == nil && !maps.Equal(next, current) {
 		d.emit(metadata.Record{BrokerConfig: &metadata.BrokerConfig{Node: node, Config: next}})
+		d.reviseWhere(isWanting, (*revision).applySettings)
 	}
 	return err
 }

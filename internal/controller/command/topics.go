@@ -172,7 +172,7 @@ func (d *decision) growTopic(c *GrowTopic) (err error) {
 	if topic == nil {
 		return kerr.UnknownTopicOrPartition
 	}
-	added, replicas := int(c.Partitions)-len(topic.Partitions), len(topic.Partitions[0].Replicas)
+	added, replicas := int(c.Partitions)-len(topic.Partitions), len(topic.Partitions[0].Replicas)-len(topic.Partitions[0].Removing)
 	assignment := c.Assignment
 	switch {
 	case metadata.IsInternal(c.Name):

@@ -7,7 +7,12 @@ import (
 	"github.com/rs/zerolog"
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+	"google.golang.org/protobuf/proto"
 )
+
+// ElectionTicks is the least number of ticks without a leader after which a voter stands for election.
+const ElectionTicks = 6
 
 // Machine is the state that the log's entries build.
 type Machine interface {
@@ -24,6 +29,7 @@ type Options struct {
 	Journal Journal
 	Stored  [][]byte // what the journal holds
 	Machine Machine
+	Send    func(to uint64, message []byte) // must not block, and may lose the message
 	Logger  zerolog.Logger
 }
 
@@ -50,7 +56,7 @@ func Found(journal Journal, voters []uint64, state []byte) ([][]byte, error) {
 	return stored, journal.Replace(stored...)
 }
 
-// Open takes up the log where its journal ends.
+// Open takes up the log where its journal ends. With an empty one, it waits for a leader's snapshot.
 func Open(opts Options) (*Log, error) {
 	store, err := loadStore(opts.Journal, opts.Stored)
 	if err != nil {
@@ -64,7 +70,7 @@ func Open(opts Options) (*Log, error) {
 	}
 	l.node, err = raft.NewRawNode(&raft.Config{
 		ID: opts.ID, Storage: store, Applied: l.applied, Logger: raftLogger{opts.Logger},
-		HeartbeatTick: 1, ElectionTick: 10, MaxSizePerMsg: 1 << 20, MaxInflightMsgs: 64,
+		HeartbeatTick: 1, ElectionTick: ElectionTicks, MaxSizePerMsg: 1 << 20, MaxInflightMsgs: 64,
 		PreVote: true, CheckQuorum: true, StepDownOnRemoval: true, DisableProposalForwarding: true,
 	})
 	if err == nil && slices.Equal(l.members.GetVoters(), []uint64{opts.ID}) {
@@ -79,10 +85,48 @@ func (l *Log) Leading() bool {
 	return status.RaftState == raft.StateLeader && l.appliedTerm == status.GetTerm()
 }
 
+// Leader returns the id of the leader, or 0, and the term.
+func (l *Log) Leader() (id, term uint64) {
+	status := l.node.BasicStatus()
+	return status.Lead, status.GetTerm()
+}
+
+// Matched returns how far each member's log is known to match this one. Only a leader knows.
+func (l *Log) Matched() map[uint64]uint64 {
+	matched := map[uint64]uint64{}
+	l.node.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) { matched[id] = p.Match })
+	return matched
+}
+
+// Tick tells the log that a sixth of the election timeout has passed.
+func (l *Log) Tick() { l.node.Tick() }
+
+// Receive takes what another node's Send was given. Raft copes with losing what it cannot use.
+func (l *Log) Receive(data []byte) {
+	var message raftpb.Message
+	if proto.Unmarshal(data, &message) == nil && message.GetTo() == l.opts.ID {
+		_ = l.node.Step(&message)
+	}
+}
+
+// HandOver asks another voter to lead.
+func (l *Log) HandOver(to uint64) { l.node.TransferLeader(to) }
+
 // Propose asks for data to become the next entry.
 func (l *Log) Propose(data []byte) error { return l.node.Propose(data) }
 
-// Advance stores and applies whatever raft has ready. After an error the log is of no more use.
+// ProposeMember is [Log.Propose] for an entry that also adds, promotes or removes a member.
+func (l *Log) ProposeMember(data []byte, id uint64, voter, remove bool) error {
+	kind := raftpb.ConfChangeAddLearnerNode
+	if remove {
+		kind = raftpb.ConfChangeRemoveNode
+	} else if voter {
+		kind = raftpb.ConfChangeAddNode
+	}
+	return l.node.ProposeConfChange(&raftpb.ConfChangeV2{Changes: []*raftpb.ConfChangeSingle{{Type: &kind, NodeId: &id}}, Context: data})
+}
+
+// Advance stores, sends and applies whatever raft has ready. After an error the log is of no more use.
 func (l *Log) Advance() error {
 	for l.node.HasReady() {
 		ready := l.node.Ready()
@@ -98,11 +142,26 @@ func (l *Log) Advance() error {
 			}
 		}
 		l.node.Advance(ready)
+		l.send(ready.Messages)
 	}
-	if snapshot, _ := l.store.FirstIndex(); l.store.wantsSnapshot() && l.applied >= snapshot {
-		return l.store.compact(l.applied, l.members, l.opts.Machine.Snapshot())
+	if first, _ := l.store.FirstIndex(); l.store.wantsSnapshot() && l.applied >= first {
+		return l.compact()
 	}
 	return nil
+}
+
+func (l *Log) compact() error {
+	return l.store.compact(l.applied, l.members, l.opts.Machine.Snapshot())
+}
+
+func (l *Log) send(messages []*raftpb.Message) {
+	for _, message := range messages {
+		l.opts.Send(message.GetTo(), encode(0, message)[1:])
+		if message.GetType() == raftpb.MsgSnap {
+			// If it is lost after all, the next probe finds that out and raft sends another.
+			l.node.ReportSnapshot(message.GetTo(), raft.SnapshotFinish)
+		}
+	}
 }
 
 func (l *Log) restore(snapshot *raftpb.Snapshot) error {
@@ -116,5 +175,17 @@ func (l *Log) restore(snapshot *raftpb.Snapshot) error {
 
 func (l *Log) apply(entry *raftpb.Entry) error {
 	l.applied, l.appliedTerm = entry.GetIndex(), entry.GetTerm()
-	return l.opts.Machine.Apply(l.applied, entry.GetData())
+	if entry.GetType() == raftpb.EntryNormal {
+		return l.opts.Machine.Apply(l.applied, entry.GetData())
+	}
+	var change raftpb.ConfChangeV2
+	if err := proto.Unmarshal(entry.GetData(), &change); err != nil {
+		return err
+	}
+	l.members = l.node.ApplyConfChange(&change)
+	if err := l.opts.Machine.Apply(l.applied, change.GetContext()); err != nil {
+		return err
+	}
+	// A new member takes only a snapshot that names it.
+	return l.compact()
 }
