@@ -12,9 +12,9 @@ import (
 
 	"github.com/kiesel-mq/kiesel/internal/clock"
 	"github.com/kiesel-mq/kiesel/internal/config"
+	"github.com/kiesel-mq/kiesel/internal/controller/command"
 	"github.com/kiesel-mq/kiesel/internal/disk"
 	"github.com/kiesel-mq/kiesel/internal/host"
-	"github.com/kiesel-mq/kiesel/internal/metadata"
 )
 
 // Config says how a broker runs. The zero value serves ./kiesel-data on 127.0.0.1:9092.
@@ -40,7 +40,7 @@ type Config struct {
 	// Logger takes the broker's log. The zero value discards it.
 	Logger zerolog.Logger
 
-	// Host lets Kiesel's own packages replace the disk, network and calendar. Leave it unset.
+	// Host lets Kiesel's own packages replace the disk, network and calendar, and reach inside. Leave it unset.
 	Host host.Host
 }
 
@@ -57,6 +57,7 @@ type plan struct {
 	static    config.Static
 	broker    *config.Broker
 	listeners []config.Listener
+	topics    []command.CreateTopic
 }
 
 func (c Config) plan() (p plan, err error) {
@@ -71,7 +72,7 @@ func (c Config) plan() (p plan, err error) {
 	if p.listeners, err = view.Listeners(); err != nil {
 		return p, err
 	}
-	if c.Listen != "" {
+	if c.Listen != "" && slices.ContainsFunc(p.listeners, isForClients) {
 		if _, _, err := net.SplitHostPort(c.Listen); err != nil {
 			return p, fmt.Errorf("cannot listen on %q; give HOST:PORT, such as 127.0.0.1:9092", c.Listen)
 		}
@@ -82,11 +83,16 @@ func (c Config) plan() (p plan, err error) {
 		p.static.Values["log.dirs"] = c.DataDir
 	}
 	for _, topic := range c.Topics {
-		if err := topic.check(); err != nil {
+		create, err := command.NewTopic(topic.Name, topic.Partitions, topic.Replicas)
+		if err != nil {
 			return p, err
 		}
+		p.topics = append(p.topics, create)
 	}
 	p.broker = view.Broker()
+	if err := p.broker.Cluster.Check(p.broker.NodeID); err != nil {
+		return p, err
+	}
 	c.DataDir = cmp.Or(c.DataDir, p.broker.LogDirs[0])
 	p.Config = c.withHost()
 	return p, nil
@@ -113,11 +119,4 @@ func describeListeners(listeners []config.Listener) string {
 		described = append(described, l.Name+"://"+l.Address)
 	}
 	return strings.Join(described, ",")
-}
-
-func (t Topic) check() error {
-	if t.Partitions < 0 || t.Partitions != int(int32(t.Partitions)) || t.Replicas < 0 || t.Replicas != int(int16(t.Replicas)) {
-		return fmt.Errorf("the topic %q cannot have %d partitions of %d replicas", t.Name, t.Partitions, t.Replicas)
-	}
-	return metadata.CheckTopicName(t.Name)
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kiesel-mq/kiesel/internal/api"
 	"github.com/kiesel-mq/kiesel/internal/panics"
+	"github.com/kiesel-mq/kiesel/internal/peer"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -28,9 +30,10 @@ const (
 // connection serves one client, a request at a time, so that effects and replies keep their order.
 type connection struct {
 	*Server
-	conn   net.Conn
-	reader *bufio.Reader
-	client api.Client
+	listener *listener
+	conn     net.Conn
+	reader   *bufio.Reader
+	client   api.Client
 
 	ctx    context.Context // ends when the client leaves or the broker stops
 	cancel context.CancelFunc
@@ -41,9 +44,9 @@ var errGone = errors.New("the connection has ended")
 
 func (s *Server) serve(ctx context.Context, l *listener, conn net.Conn) {
 	defer conn.Close()
-	c := &connection{Server: s, conn: conn, reader: bufio.NewReader(conn)}
+	c := &connection{Server: s, listener: l, conn: conn, reader: bufio.NewReader(conn)}
 	c.client = api.Client{Listener: l.Name, Host: hostOf(conn.RemoteAddr()), LocalHost: hostOf(conn.LocalAddr())}
-	defer s.handler.Disconnect(&c.client)
+	defer c.client.Close()
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	defer c.cancel()
 	defer context.AfterFunc(ctx, c.interrupt)()
@@ -74,6 +77,12 @@ func (c *connection) serveRequests() error {
 		if err != nil || c.ctx.Err() != nil {
 			return errGone
 		}
+		if key == peer.Key {
+			return c.servePeer(size)
+		}
+		if err := c.awaitReady(); err != nil {
+			return err
+		}
 		reply, err := c.handle(size, key)
 		if err != nil {
 			return err
@@ -87,6 +96,25 @@ func (c *connection) serveRequests() error {
 				return errGone
 			}
 		}
+	}
+}
+
+// awaitReady holds back a client that came early.
+func (c *connection) awaitReady() error {
+	if c.listener.ForControllers || !c.plan.broker.Cluster.IsBroker {
+		return fmt.Errorf("a client connected to the listener %s, which is only for controllers", c.listener.Name)
+	}
+	select {
+	case <-c.ready:
+		return nil
+	default:
+	}
+	defer c.watchForLeaving()()
+	select {
+	case <-c.ready:
+		return nil
+	case <-c.ctx.Done():
+		return errGone
 	}
 }
 

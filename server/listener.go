@@ -3,14 +3,13 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/kiesel-mq/kiesel/internal/config"
+	"github.com/kiesel-mq/kiesel/internal/host"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
 )
 
@@ -22,18 +21,19 @@ type listener struct {
 	socket net.Listener
 }
 
-// bind takes the ports. Clients that come early wait in the backlog until the broker accepts.
+// bind takes the ports and accepts at once, because other nodes must be heard before this one can be ready.
 func (s *Server) bind() error {
+	ctx, cancel := context.WithCancel(context.Background())
+	var accepting sync.WaitGroup
+	s.stopListening = func() { cancel(); accepting.Wait() }
 	for _, l := range s.plan.listeners {
-		socket, err := s.plan.Host.Network.Listen(l.Address)
+		socket, err := host.Bind(s.plan.Host.Network, l.Address)
 		if err != nil {
-			if opErr, ok := errors.AsType[*net.OpError](err); ok {
-				err = opErr.Err
-			}
-			return fmt.Errorf("cannot listen on %s (%w); stop what uses it, or choose another address with --listen or listeners", l.Address, err)
+			return err
 		}
-		s.listeners = append(s.listeners, &listener{l, socket})
-		s.onStop(func() { socket.Close() })
+		bound := &listener{l, socket}
+		s.listeners = append(s.listeners, bound)
+		accepting.Go(func() { s.accept(ctx, bound) })
 	}
 	return nil
 }
@@ -46,24 +46,26 @@ func (l *listener) port() int {
 
 // host returns the host that was bound, or "" for all of the machine's addresses.
 func (l *listener) host() string {
-	host, _, _ := net.SplitHostPort(l.Address)
-	if net.ParseIP(host).IsUnspecified() {
+	name, _, _ := net.SplitHostPort(l.Address)
+	if net.ParseIP(name).IsUnspecified() {
 		return ""
 	}
-	return host
+	return name
 }
 
 // dialAddress returns where a client on this machine finds the listener.
 func (l *listener) dialAddress() string {
-	return net.JoinHostPort(cmp.Or(l.host(), "127.0.0.1"), strconv.Itoa(l.port()))
+	return net.JoinHostPort(host.Local(l.host()), strconv.Itoa(l.port()))
 }
 
 func (l *listener) endpoint() metadata.Endpoint {
-	return metadata.Endpoint{Listener: l.Name, Host: cmp.Or(l.AdvertisedHost, l.host()), Port: int32(cmp.Or(l.AdvertisedPort, l.port()))}
+	return metadata.Endpoint{
+		Listener: l.Name, Host: cmp.Or(l.AdvertisedHost, l.host()), Port: int32(cmp.Or(l.AdvertisedPort, l.port())), ForBrokers: l.ForBrokers,
+	}
 }
 
 // accept serves the listener's connections until ctx ends, and then waits for them to close.
-func (s *Server) accept(ctx context.Context, l *listener) error {
+func (s *Server) accept(ctx context.Context, l *listener) {
 	var connections sync.WaitGroup
 	defer connections.Wait()
 	connections.Go(func() { <-ctx.Done(); l.socket.Close() })
@@ -78,7 +80,7 @@ func (s *Server) accept(ctx context.Context, l *listener) error {
 		}
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-time.After(acceptPause):
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/kiesel-mq/kiesel/internal/api"
+	"github.com/kiesel-mq/kiesel/internal/host"
+	"github.com/kiesel-mq/kiesel/internal/metadata"
 	"github.com/kiesel-mq/kiesel/internal/panics"
 	"github.com/kiesel-mq/kiesel/log"
 )
@@ -19,29 +21,34 @@ import (
 type Server struct {
 	plan      plan
 	listeners []*listener
+	services  sync.Map      // of peer.Service by name, as each starts
+	ready     chan struct{} // closed once handler is set
 	handler   *api.Handler
 	frames    sync.Pool // of *[]byte, for Produce requests
 
 	parts api.Broker
+	feed  *metadata.Feed
 	store *log.Store
 	epoch int64 // of this run's registration
 
 	// undo holds what stopping takes, in the order in which things were started.
-	undo []func() error
+	undo          []func() error
+	stopReporting func()
+	stopListening func()
 
-	stop    context.CancelFunc
+	stop    context.CancelCauseFunc
 	stopped chan struct{}
 	err     error
 }
 
-// Start returns once the broker can serve. The context bounds only the start.
+// Start returns once the broker can serve, which in a cluster takes a majority of the voters. The context bounds only the start.
 // An error is one line for the user. A refused address, setting or data folder leaves the folder as it was.
 func Start(ctx context.Context, cfg Config) (*Server, error) {
 	plan, err := cfg.plan()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{plan: plan, stopped: make(chan struct{})}
+	s := &Server{plan: plan, ready: make(chan struct{}), stopped: make(chan struct{}), stopListening: func() {}}
 	s.parts.NodeID, s.parts.Logger = plan.broker.NodeID, plan.Logger
 	if err := s.start(ctx); err != nil {
 		if s.parts.Folder != nil && s.parts.Folder.Err() != nil {
@@ -50,12 +57,18 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 		_ = s.shutDown() // The first error is the one to report.
 		return nil, err
 	}
-	running, stop := context.WithCancel(context.Background())
+	running, stop := context.WithCancelCause(context.Background())
 	s.stop = stop
+	if started := plan.Host.Started; started != nil {
+		started(&host.Controls{Broker: s.parts, StopWithAll: func() { stop(errAllStop) }})
+	}
 	go func() {
 		defer close(s.stopped)
 		select {
 		case <-running.Done():
+			if !errors.Is(context.Cause(running), errAllStop) {
+				s.handOver()
+			}
 		case <-s.parts.Folder.Failed():
 		}
 		s.err = s.shutDown()
@@ -63,18 +76,23 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	return s, nil
 }
 
-// Addr returns the host:port on which the broker's first listener takes clients.
+// Addr returns the host:port on which the broker's first listener takes clients, or "" for a node that is only a controller.
 func (s *Server) Addr() string {
+	if !s.plan.broker.Cluster.IsBroker {
+		return ""
+	}
 	return s.listeners[slices.IndexFunc(s.plan.listeners, isForClients)].dialAddress()
 }
 
-// Close stops the broker cleanly, and waits until all its goroutines have ended.
-// If the broker had stopped by itself, Close returns why. It may be called again.
+// Close hands the broker's partitions to others, stops it cleanly, and waits until all its goroutines
+// have ended. If the broker had stopped by itself, Close returns why. It may be called again.
 func (s *Server) Close() error {
-	s.stop()
+	s.stop(nil)
 	<-s.stopped
 	return s.err
 }
+
+var errAllStop = errors.New("the whole cluster stops")
 
 // Done is closed once the broker has stopped, through [Server.Close] or because its disk failed.
 func (s *Server) Done() <-chan struct{} { return s.stopped }
@@ -92,7 +110,7 @@ func (s *Server) onStop(undo func()) {
 }
 
 // background runs a loop until the broker stops. A panic in it stops the broker, not the process.
-func (s *Server) background(name string, loop func(context.Context) error) {
+func (s *Server) background(name string, loop func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -100,13 +118,16 @@ func (s *Server) background(name string, loop func(context.Context) error) {
 			s.parts.Folder.Fail(fmt.Errorf("%s failed: %w", name, err))
 		}
 	})
-	s.onStop(func() { cancel(); running.Wait() })
+	stop = func() { cancel(); running.Wait() }
+	s.onStop(stop)
+	return stop
 }
 
 func (s *Server) shutDown() (err error) {
 	if s.parts.Folder != nil {
 		s.parts.Folder.Stopping()
 	}
+	s.stopListening()
 	for _, undo := range slices.Backward(s.undo) {
 		err = errors.Join(err, undo())
 	}

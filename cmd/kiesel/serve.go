@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kiesel-mq/kiesel/server"
+	"github.com/kiesel-mq/kiesel/internal/local"
 )
 
 func serveCommand() *cobra.Command {
@@ -24,6 +24,7 @@ Settings have Kafka's names. Later sources win: defaults, server.properties,
 KAFKA_* variables, flags. Each flag also has a variable, such as KIESEL_DATA_DIR.`,
 		Example: `  kiesel serve
   kiesel serve --memory --listen 127.0.0.1:0 --topic orders:6
+  kiesel serve --brokers 3 --topic orders:6:3
   kiesel serve server.properties --set log.retention.hours=1`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -44,7 +45,7 @@ func serve(ctx context.Context, setup setup, stdout io.Writer) error {
 		return err
 	}
 	defer web.close()
-	broker, err := server.Start(ctx, setup.Config)
+	brokers, err := local.Start(ctx, setup.Options)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -58,19 +59,22 @@ func serve(ctx context.Context, setup setup, stdout io.Writer) error {
 	if names := setup.static.NoEffect; len(names) > 0 {
 		logger.Info().Msg("these settings have no effect in Kiesel: " + strings.Join(names, ", "))
 	}
-	ready := "KAFKA_BOOTSTRAP_SERVERS=" + broker.Addr() + "\n"
+	addrs, ready := strings.Join(brokers.Addrs(), ","), ""
+	if addrs != "" { // A node that is only a controller has none.
+		ready = "KAFKA_BOOTSTRAP_SERVERS=" + addrs + "\n"
+	}
 	if web != nil {
 		web.serve(logger)
 		ready += "KIESEL_URL=" + web.url() + "\n"
 	}
-	logger.Info().Str("version", version()).Str("address", broker.Addr()).Msg("ready")
+	logger.Info().Str("version", version()).Str("address", addrs).Msg("ready")
 	fmt.Fprint(stdout, ready)
 
 	select {
 	case <-ctx.Done():
-	case <-broker.Done():
+	case <-brokers.Failed():
 	}
-	if err := broker.Close(); err != nil {
+	if err := brokers.Close(); err != nil {
 		return err
 	}
 	logger.Info().Msg("stopped")

@@ -11,18 +11,19 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kiesel-mq/kiesel/internal/config"
+	"github.com/kiesel-mq/kiesel/internal/local"
 	"github.com/kiesel-mq/kiesel/server"
 )
 
 type serveFlags struct {
-	server.Config
+	local.Options
 	topics, settings []string
 	http, logLevel   string
 }
 
 // setup is what the flags, the variables and the file come to.
 type setup struct {
-	server.Config
+	local.Options
 	static config.Static
 	http   string
 }
@@ -32,6 +33,7 @@ func (f *serveFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Listen, "listen", "", "`HOST:PORT` for clients; port 0 picks a free one (default 127.0.0.1:9092)")
 	flags.StringVar(&f.DataDir, "data-dir", "", "the data folder `DIR` (default ./kiesel-data)")
 	flags.BoolVar(&f.Memory, "memory", false, "keep nothing")
+	flags.IntVar(&f.Brokers, "brokers", 1, "run a cluster of `N` brokers in this process, on consecutive ports")
 	flags.StringArrayVar(&f.topics, "topic", nil, "create `NAME[:PARTITIONS[:REPLICAS]]` if it is missing; repeatable")
 	flags.StringArrayVar(&f.settings, "set", nil, "a Kafka broker setting as `KEY=VALUE`; repeatable")
 	flags.BoolVar(&f.Fsync, "fsync", false, "sync the disk before every acknowledgement")
@@ -50,7 +52,7 @@ func (f *serveFlags) resolve(flags *pflag.FlagSet, args []string) (s setup, err 
 	if s.static, err = config.Merge(given); err != nil {
 		return s, err
 	}
-	s.Config, s.http = f.Config, f.http
+	s.Options, s.http = f.Options, f.http
 	s.Settings = s.static.Values
 	for _, text := range append(listVariable("topic", " ,"), f.topics...) {
 		topic, err := parseTopic(text)

@@ -40,15 +40,15 @@ func (h *Handler) createMissing(c *call, names ...string) {
 
 func (h *Handler) defaultTopic(c *call, name string) *command.CreateTopic {
 	if name == metadata.OffsetsTopic {
-		return c.internalTopic(name, h.Metadata.Settings().OffsetsTopic)
+		return h.internalTopic(c, name, h.Metadata.Settings().OffsetsTopic)
 	}
 	return &command.CreateTopic{Name: name, Partitions: command.Default, Replicas: command.Default}
 }
 
-func (c *call) internalTopic(name string, settings config.InternalTopic) *command.CreateTopic {
+func (h *Handler) internalTopic(c *call, name string, settings config.InternalTopic) *command.CreateTopic {
 	replicas := settings.Replicas
 	if settings.FitReplicas {
-		replicas = int16(min(int(replicas), len(c.image.Brokers())))
+		replicas = int16(min(int(replicas), c.image.ExpectedBrokers(len(h.Metadata.Settings().Cluster.Voters))))
 	}
 	return &command.CreateTopic{Name: name, Partitions: settings.Partitions, Replicas: replicas, Config: map[string]*string{
 		"cleanup.policy":   new("compact"),

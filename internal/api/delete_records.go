@@ -3,6 +3,8 @@ package api
 // DeleteRecords v0-2, which differ only in their encoding.
 
 import (
+	"context"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -11,11 +13,13 @@ import (
 )
 
 func (h *Handler) deleteRecords(c *call, req *kmsg.DeleteRecordsRequest) kmsg.Response {
+	ctx, cancel := c.within(req.TimeoutMillis)
+	defer cancel()
 	resp := kmsg.NewPtrDeleteRecordsResponse()
 	for _, t := range req.Topics {
 		answer := kmsg.DeleteRecordsResponseTopic{Topic: t.Topic}
 		for _, asked := range t.Partitions {
-			start, err := h.deleteBefore(c.image.Topic(t.Topic), asked)
+			start, err := h.deleteBefore(ctx, c.image.Topic(t.Topic), asked)
 			if err != nil {
 				start = -1
 			}
@@ -28,7 +32,7 @@ func (h *Handler) deleteRecords(c *call, req *kmsg.DeleteRecordsRequest) kmsg.Re
 	return resp
 }
 
-func (h *Handler) deleteBefore(topic *metadata.Topic, asked kmsg.DeleteRecordsRequestTopicPartition) (start int64, err error) {
+func (h *Handler) deleteBefore(ctx context.Context, topic *metadata.Topic, asked kmsg.DeleteRecordsRequestTopicPartition) (start int64, err error) {
 	term, err := h.leader(topic, asked.Partition, anyEpoch)
 	switch {
 	case err != nil:
@@ -36,5 +40,8 @@ func (h *Handler) deleteBefore(topic *metadata.Topic, asked kmsg.DeleteRecordsRe
 	case metadata.IsInternal(topic.Name):
 		return 0, kerr.InvalidTopicException
 	}
-	return term.DeleteBefore(asked.Offset)
+	if start, err = term.DeleteBefore(asked.Offset); err != nil {
+		return 0, err
+	}
+	return start, term.AwaitStart(ctx, start)
 }

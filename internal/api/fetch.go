@@ -34,7 +34,12 @@ func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
 	for i, p := range session.partitions {
 		read := &fetch.Reads[i]
 		read.Offset, read.MaxBytes = p.FetchOffset, int(p.PartitionMaxBytes)
-		read.Term, read.Err = h.fetchable(c, p, req.Version)
+		read.Term, read.Err = h.fetchable(c, p, req)
+		if read.Err == nil && h.readsNearby(req) {
+			if broker, found := read.Term.NearestReplica(req.Rack, read.Offset); found {
+				read.Elsewhere = &broker
+			}
+		}
 	}
 	fetch.Run(c.ctx)
 
@@ -52,13 +57,21 @@ func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
 	return resp
 }
 
-func (h *Handler) fetchable(c *call, p *fetchPartition, version int16) (*replica.Term, error) {
+// readsNearby reports whether a consumer may be sent to a follower, and served by one.
+func (h *Handler) readsNearby(req *kmsg.FetchRequest) bool {
+	return req.Rack != "" && h.Metadata.Settings().Cluster.ReadFromNearest
+}
+
+func (h *Handler) fetchable(c *call, p *fetchPartition, req *kmsg.FetchRequest) (*replica.Term, error) {
 	topic, err := c.resolve(p.topic)
 	if err != nil {
 		return nil, err
 	}
 	term, err := h.leader(topic, p.Partition, p.CurrentLeaderEpoch)
-	if err == nil && version < 10 && term.Settings().Rules.Codec == protocol.CodecZstd {
+	if errors.Is(err, kerr.NotLeaderForPartition) && h.readsNearby(req) {
+		term, err = h.Replicas.Readable(topic.PartitionID(p.Partition), p.CurrentLeaderEpoch)
+	}
+	if err == nil && req.Version < 10 && term.Settings().Rules.Codec == protocol.CodecZstd {
 		return nil, kerr.UnsupportedCompressionType
 	}
 	return term, err
@@ -86,6 +99,9 @@ func (r *fetchReply) add(asked *fetchPartition, read *replica.Read) {
 	switch {
 	case err == nil:
 		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = read.HighWatermark, read.HighWatermark, read.LogStart
+		if read.Elsewhere != nil {
+			p.PreferredReadReplica = *read.Elsewhere
+		}
 		if r.req.IsolationLevel == readCommitted {
 			p.AbortedTransactions = orEmpty(p.AbortedTransactions)
 		}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -22,7 +23,8 @@ const (
 // can name only those that changed. It belongs to one connection and ends with it, so
 // it needs no lock and no eviction. A client that reconnects is told to open a new one.
 type fetchSession struct {
-	id, epoch  int32 // the id is 0 if the session lasts for one request
+	id, epoch  int32         // the id is 0 if the session lasts for one request
+	slots      *atomic.Int64 // the count in which it is one
 	byID       bool
 	partitions []*fetchPartition
 	index      map[fetchKey]*fetchPartition
@@ -58,7 +60,7 @@ func (h *Handler) fetchSession(client *Client, req *kmsg.FetchRequest) (*fetchSe
 	s.update(req)
 	s.epoch = s.epoch%math.MaxInt32 + 1
 	if len(s.partitions) == 0 || len(s.partitions) > maxSessionPartitions {
-		h.closeFetchSession(client)
+		client.closeFetchSession()
 	}
 	return s, nil
 }
@@ -68,7 +70,7 @@ func (h *Handler) newFetchSession(client *Client, req *kmsg.FetchRequest) *fetch
 	s.update(req)
 	opening := req.SessionEpoch == openingEpoch
 	if opening || client.session != nil && client.session.id == req.SessionID {
-		h.closeFetchSession(client)
+		client.closeFetchSession()
 	}
 	if !opening || len(s.partitions) > maxSessionPartitions {
 		return s
@@ -77,14 +79,14 @@ func (h *Handler) newFetchSession(client *Client, req *kmsg.FetchRequest) *fetch
 		h.fetchSessions.Add(-1)
 		return s
 	}
-	s.id, client.session = 1+rand.Int32N(math.MaxInt32), s
+	s.id, s.slots, client.session = 1+rand.Int32N(math.MaxInt32), &h.fetchSessions, s
 	return s
 }
 
-func (h *Handler) closeFetchSession(client *Client) {
-	if client.session != nil {
-		client.session.id, client.session = 0, nil
-		h.fetchSessions.Add(-1)
+func (c *Client) closeFetchSession() {
+	if s := c.session; s != nil {
+		s.id, c.session = 0, nil
+		s.slots.Add(-1)
 	}
 }
 
@@ -121,7 +123,7 @@ func (p *fetchPartition) hasNews(read *replica.Read) bool {
 	if read.Err != nil {
 		p.highWatermark = -1 // The end of the error is news too.
 	}
-	return moved || p.hadRecords || read.Err != nil
+	return moved || p.hadRecords || read.Err != nil || read.Elsewhere != nil
 }
 
 // rotate moves the partitions that had records to the back, so that a busy one cannot use up every reply.

@@ -57,12 +57,13 @@ type Client struct {
 	session *fetchSession
 }
 
-// Disconnect releases what the client held.
-func (h *Handler) Disconnect(client *Client) { h.closeFetchSession(client) }
+// Close releases what the client held.
+func (c *Client) Close() { c.closeFetchSession() }
 
 // call is one request being handled.
 type call struct {
 	ctx      context.Context
+	self     int32
 	client   *Client
 	clientID string
 	image    *metadata.Image
@@ -91,7 +92,7 @@ func (h *Handler) Handle(ctx context.Context, client *Client, frame []byte) (net
 	if err != nil {
 		return nil, err
 	}
-	c := &call{ctx: ctx, client: client, clientID: header.ClientID, image: h.Metadata.Image()}
+	c := &call{ctx: ctx, self: h.NodeID, client: client, clientID: header.ClientID, image: h.Metadata.Image()}
 	response := route.handle(h, c, request)
 	if response == nil {
 		return nil, c.hangUp

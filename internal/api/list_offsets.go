@@ -30,6 +30,9 @@ func (h *Handler) listOffsets(c *call, req *kmsg.ListOffsetsRequest) kmsg.Respon
 			} else {
 				found.ErrorCode = protocol.ErrorCode(h.listOffset(req, c.image.Topic(t.Topic), p, &found))
 			}
+			if found.ErrorCode == kerr.OffsetNotAvailable.Code && req.Version < 5 {
+				found.ErrorCode = kerr.LeaderNotAvailable.Code
+			}
 			answer.Partitions = append(answer.Partitions, found)
 		}
 		resp.Topics = append(resp.Topics, answer)

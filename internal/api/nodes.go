@@ -1,7 +1,7 @@
 package api
 
 import (
-	"cmp"
+	"net"
 	"slices"
 
 	"github.com/kiesel-mq/kiesel/internal/metadata"
@@ -19,7 +19,12 @@ type node struct {
 // reach returns a broker's address on the listener that the client came through.
 func (c *call) reach(broker *metadata.Broker) (node, bool) {
 	endpoint, ok := broker.Endpoint(c.client.Listener)
-	n := node{id: broker.ID, host: cmp.Or(endpoint.Host, c.client.LocalHost), port: endpoint.Port, fenced: broker.Fenced}
+	host := c.image.Host(broker.ID, endpoint)
+	// A broker on this machine that advertises nothing is where the client found this one.
+	if endpoint.Host == "" && (broker.ID == c.self || net.ParseIP(host).IsLoopback()) {
+		host = c.client.LocalHost
+	}
+	n := node{id: broker.ID, host: host, port: endpoint.Port, fenced: broker.Fenced}
 	if broker.Rack != "" {
 		n.rack = &broker.Rack
 	}

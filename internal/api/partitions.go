@@ -39,6 +39,14 @@ func (h *Handler) leader(topic *metadata.Topic, index, seenEpoch int32) (*replic
 	return h.Replicas.Leader(topic.PartitionID(index), seenEpoch)
 }
 
+func allIndexes(topic *metadata.Topic) []int32 {
+	indexes := make([]int32, len(topic.Partitions))
+	for i := range indexes {
+		indexes[i] = int32(i)
+	}
+	return indexes
+}
+
 // missingTopic returns the error for a name that no topic has.
 func missingTopic(name string) error {
 	if err := metadata.CheckTopicName(name); err != nil {

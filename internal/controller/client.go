@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -48,6 +49,26 @@ func (c *Controller) Register(ctx context.Context, register command.Register) (e
 			return 0, err
 		}
 	}
+}
+
+// EnsureTopics creates those of the topics that do not exist: all, or none if one is refused.
+func (c *Controller) EnsureTopics(ctx context.Context, topics []command.CreateTopic) error {
+	var request command.Request
+	for i := range topics {
+		request.Commands = append(request.Commands, command.Command{CreateTopic: &topics[i]})
+	}
+	for _, request.ValidateOnly = range []bool{true, false} {
+		results := c.Do(ctx, request)
+		for len(results) > 0 && results[0].Code == kerr.RequestTimedOut.Code && ctx.Err() == nil {
+			results = c.Do(ctx, request)
+		}
+		for i, result := range results {
+			if result.Code != 0 && result.Code != kerr.TopicAlreadyExists.Code {
+				return fmt.Errorf("cannot create the topic %q: %w", topics[i].Name, result.Err())
+			}
+		}
+	}
+	return nil
 }
 
 // ChangeISRs asks for the changes. The metadata shows what came of each.

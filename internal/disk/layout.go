@@ -55,6 +55,9 @@ func (f *Folder) checkContents() error {
 	case slices.ContainsFunc(foreign, isKafkaFile):
 		return fmt.Errorf("data folder %s holds Apache Kafka's logs, which Kiesel cannot read: "+
 			"choose an empty folder with --data-dir", f.dir)
+	case slices.ContainsFunc(foreign, isBrokerFolder):
+		return fmt.Errorf("data folder %s holds a cluster of several brokers: "+
+			"give their number with --brokers, or choose another folder with --data-dir", f.dir)
 	case len(foreign) > 0:
 		return fmt.Errorf("data folder %s holds other files, such as %q: "+
 			"choose an empty folder with --data-dir", f.dir, slices.Min(foreign))

@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/btree"
@@ -78,6 +80,26 @@ func (m *Image) Brokers() []*Broker {
 func (m *Image) IsLive(id int32) bool {
 	broker := m.brokers[id]
 	return broker != nil && !broker.Fenced
+}
+
+// Host returns where others reach an endpoint of a broker: for one that names no host, where they reach the node.
+func (m *Image) Host(broker int32, endpoint Endpoint) string {
+	if member := m.members[broker]; endpoint.Host == "" && member != nil {
+		endpoint.Host, _, _ = net.SplitHostPort(member.Address)
+	}
+	return endpoint.Host
+}
+
+// BrokerAddress returns the host:port on which a broker serves other brokers, or "".
+func (m *Image) BrokerAddress(id int32) string {
+	if broker := m.brokers[id]; broker != nil {
+		for _, endpoint := range broker.Endpoints {
+			if endpoint.ForBrokers {
+				return net.JoinHostPort(m.Host(id, endpoint), strconv.Itoa(int(endpoint.Port)))
+			}
+		}
+	}
+	return ""
 }
 
 // Topic returns the topic of that name, or nil.

@@ -22,3 +22,16 @@ func (m *Image) Member(node int32) *Member { return m.members[node] }
 func (m *Image) Members() []*Member {
 	return slices.SortedFunc(maps.Values(m.members), func(a, b *Member) int { return cmp.Compare(a.NodeID, b.NodeID) })
 }
+
+// ExpectedBrokers counts the brokers that are still starting too, given how many voters the settings name.
+func (m *Image) ExpectedBrokers(voters int) (brokers int) {
+	for _, member := range m.members {
+		if member.Broker {
+			brokers++
+		}
+		if member.Voter {
+			voters--
+		}
+	}
+	return brokers + max(0, voters)
+}

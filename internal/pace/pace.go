@@ -51,3 +51,6 @@ func (b *Backoff) Wait(ctx context.Context, sooner <-chan struct{}) bool {
 
 // Reset makes the next pause the shortest.
 func (b *Backoff) Reset() { b.last = 0 }
+
+// AtMax reports whether the pauses have stopped growing, so that the trouble is no longer a passing one.
+func (b *Backoff) AtMax() bool { return b.last == b.Max }

@@ -16,7 +16,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/kiesel-mq/kiesel/internal/host"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -41,7 +40,9 @@ type Service func(ctx context.Context, conn *Conn) error
 
 // Dialer opens connections to other nodes.
 type Dialer struct {
-	Network host.Network
+	Network interface {
+		Dial(ctx context.Context, address string) (net.Conn, error)
+	}
 }
 
 // Conn carries whole messages. Any goroutine may send, and one at a time may receive.

@@ -2,8 +2,6 @@ package replica
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -38,7 +36,7 @@ func (m *Manager) compactDue(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err != nil && !errors.Is(err, kerr.NotLeaderForPartition) {
+		if err != nil && !isOver(err) {
 			m.opts.Logger.Error().Err(err).Stringer("partition", term.id).Msg("compaction failed")
 		}
 	}
@@ -46,10 +44,7 @@ func (m *Manager) compactDue(ctx context.Context) {
 
 // compacted returns the replicas of compacted topics, without asking the store.
 func (m *Manager) compacted() []*Term {
-	m.mu.RLock()
-	all := slices.AppendSeq(make([]*Term, 0, len(m.terms)), maps.Values(m.terms))
-	m.mu.RUnlock() // A term's lock is held while its log loads, and requests must not wait for that.
-	return slices.DeleteFunc(all, func(t *Term) bool { return !t.Settings().Compact })
+	return slices.DeleteFunc(m.all(), func(t *Term) bool { return !t.Settings().Compact })
 }
 
 // Compact compacts all that is committed in this broker's replica of a partition now,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kiesel-mq/kiesel/internal/pace"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -34,6 +35,9 @@ type Read struct {
 	LogStart      int64
 	Err           error
 
+	// Elsewhere is a nearer broker to read from. If it is set from the start, nothing is read or waited for.
+	Elsewhere *int32
+
 	bytes int
 	full  bool // the next batch did not fit
 }
@@ -43,7 +47,7 @@ func (f *Fetch) Run(ctx context.Context) {
 	if f.readOn() || f.MaxWait <= 0 || len(f.Reads) == 0 {
 		return
 	}
-	w := newWatcher()
+	w := pace.NewSignal()
 	for i := range f.Reads {
 		f.Reads[i].Term.watch(w)
 	}
@@ -76,6 +80,8 @@ func (f *Fetch) readOn() (done bool) {
 		switch {
 		case r.Err != nil:
 			r.Batches, done = nil, true
+		case r.Elsewhere != nil:
+			done = true
 		case r.full:
 			available += max(r.bytes, r.MaxBytes, 1)
 		default:
@@ -95,7 +101,7 @@ func (f *Fetch) read(r *Read) error {
 	if r.Offset < start || r.Offset > end {
 		return kerr.OffsetOutOfRange
 	}
-	if r.Offset >= v.committed {
+	if r.Offset >= v.committed || r.Elsewhere != nil {
 		return nil
 	}
 	room := max(0, min(r.MaxBytes-r.bytes, f.MaxBytes-f.bytes))

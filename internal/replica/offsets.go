@@ -1,6 +1,9 @@
 package replica
 
 import (
+	"context"
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kiesel-mq/kiesel/log"
@@ -23,6 +26,15 @@ func (t *Term) Find(timestamp int64) (position log.Position, found bool, err err
 	if err != nil {
 		return position, false, err
 	}
+	position, found, err = t.find(v, timestamp)
+	// A new leader's watermark may lag behind what the last one showed, and an answer must not go back.
+	if open := timestamp == Latest || timestamp == LargestTime || timestamp >= 0 && !found; err == nil && open && v.committed < v.epochStart {
+		return position, false, kerr.OffsetNotAvailable
+	}
+	return position, found, err
+}
+
+func (t *Term) find(v view, timestamp int64) (position log.Position, found bool, err error) {
 	switch timestamp {
 	case Latest:
 		return log.Position{Offset: v.committed, Timestamp: protocol.NoTimestamp, LeaderEpoch: t.epoch}, true, nil
@@ -71,5 +83,16 @@ func (t *Term) DeleteBefore(offset int64) (start int64, err error) {
 	}
 	err = v.log.DeleteBefore(offset)
 	start, _ = v.log.Bounds()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.tellFollowers(true)
 	return start, err
+}
+
+// AwaitStart waits until the log of every running follower starts at offset or later.
+func (t *Term) AwaitStart(ctx context.Context, offset int64) error {
+	return t.await(ctx, func() (bool, error) {
+		image := t.manager.image.Load()
+		return !slices.ContainsFunc(t.lead.followers, func(f *progress) bool { return f.start < offset && image.IsLive(f.broker) }), nil
+	})
 }

@@ -106,5 +106,10 @@ func (t *Term) hasCommitted(end int64) bool {
 // AwaitCommit waits until every in-sync replica holds the records before end.
 // After an error they may or may not be kept.
 func (t *Term) AwaitCommit(ctx context.Context, end int64) error {
-	return t.await(ctx, func() (bool, error) { return t.committed >= end, nil })
+	return t.await(ctx, func() (bool, error) {
+		if t.committed < end && !t.ended && t.view().underMinISR() {
+			return true, kerr.NotEnoughReplicasAfterAppend
+		}
+		return t.committed >= end, nil
+	})
 }

@@ -2,10 +2,7 @@ package replica
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // As in Kafka the first check comes early, or a broker that is often restarted would never delete.
@@ -15,6 +12,7 @@ func (m *Manager) runRetention(ctx context.Context) {
 	interval := func() time.Duration { return m.opts.Metadata.Settings().RetentionCheckInterval }
 	for wait := min(interval(), firstRetentionCheck); m.opts.Calendar.Sleep(ctx, wait); wait = interval() {
 		m.eachStored(ctx, "retention", m.retain)
+		_ = m.opts.Store.Checkpoint() // A failed write stops the broker anyway.
 	}
 }
 
@@ -42,7 +40,7 @@ func (m *Manager) eachStored(ctx context.Context, job string, do func(view) erro
 		if err == nil {
 			err = do(v)
 		}
-		if err != nil && !errors.Is(err, kerr.NotLeaderForPartition) && ctx.Err() == nil {
+		if err != nil && !isOver(err) && ctx.Err() == nil {
 			m.opts.Logger.Error().Err(err).Stringer("partition", id).Msg(job + " failed")
 		}
 	}

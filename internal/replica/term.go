@@ -2,11 +2,13 @@ package replica
 
 import (
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kiesel-mq/kiesel/internal/config"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
+	"github.com/kiesel-mq/kiesel/internal/pace"
 	"github.com/kiesel-mq/kiesel/log"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
@@ -17,6 +19,7 @@ type Term struct {
 	manager *Manager
 	id      protocol.PartitionID
 	epoch   int32
+	leader  int32
 	leading bool
 
 	mu        sync.Mutex
@@ -25,12 +28,14 @@ type Term struct {
 	ended     bool
 	log       *log.Partition // nil until the term is first used
 	committed int64          // the high watermark; it stands still once the term has ended
-	watchers  []watcher
+	watchers  []pace.Signal
+	lead      leadership  // if it is leading, and its log is loaded
+	lagTimer  *time.Timer // set only while a follower is behind
 }
 
 func (m *Manager) newTerm(id protocol.PartitionID, state *metadata.Partition, settings *config.Topic) *Term {
 	return &Term{
-		manager: m, id: id, epoch: state.LeaderEpoch, leading: state.Leader == m.opts.NodeID,
+		manager: m, id: id, epoch: state.LeaderEpoch, leader: state.Leader, leading: state.Leader == m.opts.NodeID,
 		state: state, settings: settings,
 	}
 }
@@ -46,8 +51,9 @@ func (t *Term) update(state *metadata.Partition, settings *config.Topic) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.state, t.settings = state, settings
-	if t.log != nil && !t.ended {
-		t.advance() // A smaller ISR, or a lower minimum, may commit what was waiting.
+	if t.leading && t.log != nil && !t.ended {
+		t.lead.setState(state, t.now())
+		t.review() // A smaller ISR, or a lower minimum, may commit what was waiting.
 		t.wake()
 	}
 }
@@ -56,6 +62,9 @@ func (t *Term) end() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.ended = true
+	if t.lagTimer != nil {
+		t.lagTimer.Stop()
+	}
 	if t.log != nil {
 		t.log.Fence(t.epoch + 1)
 	}
@@ -68,6 +77,9 @@ type view struct {
 	state     *metadata.Partition
 	settings  *config.Topic
 	committed int64
+
+	// Only of a leader.
+	epochStart, end int64
 }
 
 // open returns the term as it stands, and loads its log on first use.
@@ -84,28 +96,16 @@ func (t *Term) open() (view, error) {
 		}
 		partition.Settle() // The last term's writes may still be on their way.
 		t.log, t.committed = partition, partition.Committed()
-		t.advance()
+		if t.leading {
+			_, end := partition.Bounds()
+			t.lead = leadership{self: t.leader, epochStart: end, end: end}
+			t.lead.setState(t.state, t.now())
+			t.review()
+		}
 	}
 	return t.view(), nil
 }
 
-func (t *Term) view() view { return view{t.log, t.state, t.settings, t.committed} }
-
-// appended tells the term that its log has grown.
-func (t *Term) appended() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.ended {
-		t.advance()
-		t.wake()
-	}
-}
-
-// advance raises the high watermark to what every in-sync replica holds. Below
-// min.insync.replicas it stands still, or the eligible replicas would not be complete.
-func (t *Term) advance() {
-	if t.leading && len(t.state.ISR) == 1 && !t.view().underMinISR() {
-		_, t.committed = t.log.Bounds()
-		t.log.Commit(t.committed)
-	}
+func (t *Term) view() view {
+	return view{t.log, t.state, t.settings, t.committed, t.lead.epochStart, t.lead.end}
 }

@@ -5,21 +5,18 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kiesel-mq/kiesel/internal/pace"
 )
 
-// watcher is how a waiting request hears that one of its terms has changed. It
-// holds one signal, so that a change between a check and the wait is not missed.
-type watcher chan struct{}
-
-func newWatcher() watcher { return make(watcher, 1) }
-
-func (t *Term) watch(w watcher) {
+// watch has w raised whenever the term changes.
+func (t *Term) watch(w pace.Signal) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.watchers = append(t.watchers, w)
 }
 
-func (t *Term) unwatch(w watcher) {
+func (t *Term) unwatch(w pace.Signal) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if i := slices.Index(t.watchers, w); i >= 0 {
@@ -29,10 +26,7 @@ func (t *Term) unwatch(w watcher) {
 
 func (t *Term) wake() {
 	for _, w := range t.watchers {
-		select {
-		case w <- struct{}{}:
-		default:
-		}
+		w.Raise()
 	}
 }
 
@@ -50,7 +44,7 @@ func (t *Term) await(ctx context.Context, decide func() (done bool, err error)) 
 	if done, err := check(); done {
 		return err
 	}
-	w := newWatcher()
+	w := pace.NewSignal()
 	t.watch(w)
 	defer t.unwatch(w)
 	for {

@@ -1,6 +1,9 @@
 package command
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,6 +26,15 @@ type CreateTopic struct {
 	Replicas   int16
 	Assignment []Assignment       `json:",omitempty"`
 	Config     map[string]*string `json:",omitempty"`
+}
+
+// NewTopic returns the command for a topic that a user asked for, where 0 stands for a default.
+func NewTopic(name string, partitions, replicas int) (CreateTopic, error) {
+	if partitions < 0 || partitions > MaxPartitions || replicas < 0 || replicas > math.MaxInt16 {
+		return CreateTopic{}, fmt.Errorf("the topic %q cannot have %d partitions of %d replicas", name, partitions, replicas)
+	}
+	create := CreateTopic{Name: name, Partitions: int32(cmp.Or(partitions, Default)), Replicas: int16(cmp.Or(replicas, Default))}
+	return create, metadata.CheckTopicName(name)
 }
 
 // Assignment names the brokers that hold a partition.
