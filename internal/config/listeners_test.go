@@ -7,12 +7,12 @@ import (
 
 func TestListenersAreResolved(t *testing.T) {
 	for static, want := range map[string][]Listener{
-		"":                                 {{Name: "PLAINTEXT", Address: "127.0.0.1:9092"}},
-		"advertised.listeners=A://kafka:1": {{Name: "A", Address: ":1", AdvertisedHost: "kafka", AdvertisedPort: 1}},
-		"listeners=a://[::1]:1 advertised.listeners=A://0.0.0.0:2":        {{Name: "A", Address: "[::1]:1", AdvertisedPort: 2}},
-		"listeners=SSL://:1 listener.security.protocol.map=ssl:plaintext": {{Name: "SSL", Address: ":1"}},
+		"":                                 {{Name: "PLAINTEXT", Address: "127.0.0.1:9092", ForBrokers: true}},
+		"advertised.listeners=A://kafka:1": {{Name: "A", Address: ":1", AdvertisedHost: "kafka", AdvertisedPort: 1, ForBrokers: true}},
+		"listeners=a://[::1]:1 advertised.listeners=A://0.0.0.0:2":        {{Name: "A", Address: "[::1]:1", AdvertisedPort: 2, ForBrokers: true}},
+		"listeners=SSL://:1 listener.security.protocol.map=ssl:plaintext": {{Name: "SSL", Address: ":1", ForBrokers: true}},
 		"listeners=A://:1,C://:2 controller.listener.names=c": {
-			{Name: "A", Address: ":1"}, {Name: "C", Address: ":2", ForControllers: true},
+			{Name: "A", Address: ":1", ForBrokers: true}, {Name: "C", Address: ":2", ForControllers: true},
 		},
 	} {
 		got, err := View{Static: pairs(static)}.Listeners()

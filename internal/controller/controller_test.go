@@ -49,11 +49,13 @@ func start(t *testing.T, journal *memoryJournal, clusterID string) *broker {
 	b, feed := &broker{shown: metadata.NewCurrent(1, nil)}, metadata.NewFeed()
 	var err error
 	b.Controller, err = Start(Options{
-		NodeID: 1, RaftID: 7, ClusterID: clusterID, Journal: journal, Stored: journal.entries,
+		Self: metadata.Member{NodeID: 1, RaftID: 7, Voter: true}, Cluster: b.shown.Settings().Cluster,
+		ClusterID: clusterID, Journal: journal, Stored: journal.entries,
 		Feed: feed, Shown: b.shown, Fail: func(err error) { b.failure = err }, Logger: zerolog.Nop(),
 	})
 	check(t, err)
 	t.Cleanup(b.Close)
+	check(t, b.Join(t.Context()))
 	epoch, err := b.Register(t.Context(), command.Register{Broker: metadata.Broker{ID: 1, Incarnation: protocol.NewID()}})
 	check(t, err)
 	var follower sync.WaitGroup

@@ -42,8 +42,8 @@ type Broker struct {
 	ID          int32       `json:"id"`
 	Epoch       int64       `json:"epoch"` // rises with each registration
 	Incarnation protocol.ID `json:"incarnation"`
-	Disk        uint64      `json:"disk,string"`          // the raft id of its data folder
-	MinInsync   int         `json:"min_insync,omitempty"` // the min.insync.replicas that it started with
+	Disk        uint64      `json:"disk,string,omitempty"` // the raft id of its data folder
+	MinInsync   int         `json:"min_insync,omitempty"`  // the min.insync.replicas that it started with
 	Rack        string      `json:"rack,omitempty"`
 	Endpoints   []Endpoint  `json:"endpoints"`
 

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -51,7 +50,7 @@ type Conn struct {
 	reader *bufio.Reader
 	detach func() bool
 
-	sending sync.Mutex
+	sending chan struct{} // a lock; waiting for a mutex would stop the clock of testing/synctest
 }
 
 // Dial connects to a service. The connection closes when ctx ends.
@@ -73,7 +72,7 @@ func (d Dialer) Dial(ctx context.Context, address, service string) (*Conn, error
 
 // Accept takes over a connection whose first frame has been read from reader. It closes when ctx ends.
 func Accept(ctx context.Context, conn net.Conn, reader *bufio.Reader) *Conn {
-	return &Conn{conn: conn, reader: reader, detach: context.AfterFunc(ctx, func() { conn.Close() })}
+	return &Conn{conn: conn, reader: reader, sending: make(chan struct{}, 1), detach: context.AfterFunc(ctx, func() { conn.Close() })}
 }
 
 // Close also ends a send or a receive in progress.
@@ -89,8 +88,8 @@ func (c *Conn) Send(pieces ...[]byte) error {
 		size += len(piece)
 	}
 	frame := append(net.Buffers{binary.BigEndian.AppendUint32(nil, uint32(size))}, pieces...)
-	c.sending.Lock()
-	defer c.sending.Unlock()
+	c.sending <- struct{}{}
+	defer func() { <-c.sending }()
 	_ = c.conn.SetWriteDeadline(time.Now().Add(transferTimeout)) // A closed connection fails in the write.
 	_, err := frame.WriteTo(c.conn)
 	return err

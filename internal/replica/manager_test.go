@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"testing/synctest"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/kiesel-mq/kiesel/internal/clock"
 	"github.com/kiesel-mq/kiesel/internal/disk"
+	"github.com/kiesel-mq/kiesel/internal/memnet"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
+	"github.com/kiesel-mq/kiesel/internal/peer"
 	"github.com/kiesel-mq/kiesel/log"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
@@ -23,6 +26,10 @@ type rig struct {
 	t *testing.T
 }
 
+type deafController struct{}
+
+func (deafController) ChangeISRs(context.Context, []metadata.ISRChange) {}
+
 func withRig(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		folder, err := disk.Open(disk.Options{FS: vfs.NewMem(), Dir: "data", Logger: zerolog.Nop()})
@@ -31,7 +38,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig)) {
 		calendar := new(clock.Calendar)
 		store, err := log.Open(log.Options{Folder: folder, Calendar: calendar, Logger: zerolog.Nop()})
 		check(t, err)
-		r := &rig{New(Options{NodeID: 1, Store: store, Metadata: metadata.NewCurrent(1, nil), Calendar: calendar, Logger: zerolog.Nop()}), t}
+		r := &rig{New(Options{NodeID: 1, Controller: deafController{}, Dialer: peer.Dialer{Network: new(memnet.Network).Machine("1")}, Store: store, Metadata: metadata.NewCurrent(1, nil), Calendar: calendar, Logger: zerolog.Nop()}), t}
 		defer func() {
 			r.Close()
 			check(t, errors.Join(store.Close(), folder.Close()))

@@ -17,6 +17,8 @@ func (c *cluster) expectPartition(want string) {
 	expect(c.t, "partition", got, want)
 }
 
+func (c *cluster) fence(id int32) { c.must(Command{Fence: &Fence{id, c.Broker(id).Epoch}}) }
+
 func replicated(t *testing.T, minInsync string) *cluster {
 	c := newCluster(t, "", "", "")
 	c.static = map[string]string{"min.insync.replicas": minInsync}
@@ -32,20 +34,20 @@ func TestBrokerIsFencedUntilItSeesItsRegistration(t *testing.T) {
 	expect(t, "epoch", epoch, int64(c.Index))
 	expect(t, "epoch of a retry", c.must(register).BrokerEpoch, epoch)
 
-	c.refuses(Command{Heartbeat: &Heartbeat{1, earlier, c.Index}}, kerr.StaleBrokerEpoch)
-	c.refuses(Command{Heartbeat: &Heartbeat{2, epoch, c.Index}}, kerr.StaleBrokerEpoch)
-	c.must(Command{Heartbeat: &Heartbeat{1, epoch, uint64(epoch - 1)}})
+	c.refuses(Command{Heartbeat: &Heartbeat{Broker: 1, Epoch: earlier, Index: c.Index}}, kerr.StaleBrokerEpoch)
+	c.refuses(Command{Heartbeat: &Heartbeat{Broker: 2, Epoch: epoch, Index: c.Index}}, kerr.StaleBrokerEpoch)
+	c.must(Command{Heartbeat: &Heartbeat{Broker: 1, Epoch: epoch, Index: uint64(epoch - 1)}})
 	expect(t, "live while behind", c.IsLive(1), false)
-	c.must(Command{Heartbeat: &Heartbeat{1, epoch, uint64(epoch)}})
+	c.must(Command{Heartbeat: &Heartbeat{Broker: 1, Epoch: epoch, Index: uint64(epoch)}})
 	expect(t, "live", c.IsLive(1), true)
 }
 
 func TestLoneReplicaLeadsAgainInANewEpoch(t *testing.T) {
-	for clean, meanwhile := range map[bool]string{true: "eligible [1] last []", false: "eligible [] last [1]"} {
+	for clean, meanwhile := range map[bool]string{true: "isr [1] eligible [] last []", false: "isr [] eligible [] last [1]"} {
 		c := newCluster(t, "")
 		c.must(create("t", 1, 1))
 		c.restart(1, clean)
-		c.expectPartition("leader -1@1 isr [] " + meanwhile)
+		c.expectPartition("leader -1@1 " + meanwhile)
 		c.restart(1, false)
 		c.catchUp(1)
 		c.expectPartition("leader 1@2 isr [1] eligible [] last []")
@@ -55,17 +57,17 @@ func TestLoneReplicaLeadsAgainInANewEpoch(t *testing.T) {
 
 func TestLeaderEpochRisesOnlyWithANewLeader(t *testing.T) {
 	c := replicated(t, "1")
-	c.restart(2, true)
+	c.restart(2, false)
 	c.expectPartition("leader 1@0 isr [1 3] eligible [] last []")
-	c.restart(1, true)
+	c.restart(1, false)
 	c.expectPartition("leader 3@1 isr [3] eligible [] last []")
 	expect(t, "partition epoch", c.Topic("t").Partitions[0].Epoch, 2)
 }
 
 func TestCompleteReplicaIsAwaitedOverOneThatCrashed(t *testing.T) {
 	c := replicated(t, "2")
-	c.restart(3, true)
-	c.restart(2, true)
+	c.fence(3)
+	c.fence(2)
 	c.restart(1, false)
 	c.catchUp(1)
 	c.catchUp(3)
@@ -83,5 +85,5 @@ func TestLastReplicaLeadsAfterACrashWithAWarning(t *testing.T) {
 	c.expectPartition("leader -1@1 isr [] eligible [] last [1]")
 	c.catchUp(1)
 	c.expectPartition("leader 1@2 isr [1] eligible [] last []")
-	expect(t, "warnings", c.last.Warnings, []string{"t-0 may have lost records: its last complete replica, 1, stopped uncleanly"})
+	expect(t, "warnings", c.last.Warnings, []string{"t-0 may have lost records under its new leader 1: no replica that held them all stopped cleanly"})
 }
