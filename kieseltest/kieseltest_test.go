@@ -12,8 +12,8 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // roundTrip produces a record to a new cluster, and expects it to be the first that is consumed.
-func roundTrip(t testing.TB, value string, opts ...kgo.Opt) {
-	k := kieseltest.Start(t, kieseltest.Topic("orders", 1))
+func roundTrip(t testing.TB, value string, brokers int, opts ...kgo.Opt) *kieseltest.Cluster {
+	k := kieseltest.Start(t, kieseltest.Brokers(brokers), kieseltest.Topic("orders", 1))
 	client, err := kgo.NewClient(append(opts, kgo.SeedBrokers(k.Addrs()...), kgo.ConsumeTopics("orders"), kgo.ProducerLinger(0))...)
 	if err != nil {
 		t.Fatal(err)
@@ -25,11 +25,12 @@ func roundTrip(t testing.TB, value string, opts ...kgo.Opt) {
 	if records := client.PollFetches(t.Context()).Records(); len(records) != 1 || string(records[0].Value) != value {
 		t.Fatalf("consumed %v, want only %q", records, value)
 	}
+	return k
 }
 
 func TestNoGoroutineOutlivesTheTest(t *testing.T) {
 	before := goleak.IgnoreCurrent()
-	t.Run("test", func(t *testing.T) { roundTrip(t, "a", kgo.ConsumerGroup("billing")) })
+	t.Run("test", func(t *testing.T) { roundTrip(t, "a", 1, kgo.ConsumerGroup("billing")) })
 	goleak.VerifyNone(t, before)
 }
 
@@ -37,7 +38,7 @@ func TestParallelTestsShareNothing(t *testing.T) {
 	for _, value := range []string{"a", "b", "c", "d"} {
 		t.Run(value, func(t *testing.T) {
 			t.Parallel()
-			roundTrip(t, value)
+			roundTrip(t, value, 1)
 		})
 	}
 }
@@ -45,7 +46,7 @@ func TestParallelTestsShareNothing(t *testing.T) {
 func TestEnvironmentIsIgnored(t *testing.T) {
 	t.Setenv("KAFKA_MESSAGE_MAX_BYTES", "1")
 	t.Setenv("KIESEL_SET", "message.max.bytes=1")
-	roundTrip(t, "a")
+	roundTrip(t, "a", 1)
 }
 
 // iteration holds back the clean-ups of one round of a benchmark, so that they are not timed.
@@ -56,18 +57,30 @@ type iteration struct {
 
 func (i *iteration) Cleanup(f func()) { i.cleanups = append([]func(){f}, i.cleanups...) }
 
+func measure(b *testing.B, test func(testing.TB)) {
+	for b.Loop() {
+		i := &iteration{B: b}
+		test(i)
+		b.StopTimer()
+		for _, cleanup := range i.cleanups {
+			cleanup()
+		}
+		b.StartTimer()
+	}
+}
+
 func BenchmarkStartToFirstRecord(b *testing.B) {
 	for name, opts := range map[string][]kgo.Opt{"assigned": nil, "group": {kgo.ConsumerGroup("billing")}} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				i := &iteration{B: b}
-				roundTrip(i, "a", opts...)
-				b.StopTimer()
-				for _, cleanup := range i.cleanups {
-					cleanup()
-				}
-				b.StartTimer()
-			}
-		})
+		b.Run(name, func(b *testing.B) { measure(b, func(t testing.TB) { roundTrip(t, "a", 1, opts...) }) })
+	}
+}
+
+func BenchmarkStartThreeBrokers(b *testing.B) {
+	measure(b, func(t testing.TB) { kieseltest.Start(t, kieseltest.Brokers(3), kieseltest.Topic("orders", 6)) })
+}
+
+func TestRecordCrossesThreeBrokers(t *testing.T) {
+	if addrs := roundTrip(t, "a", 3, kgo.ConsumerGroup("billing")).Addrs(); len(addrs) != 3 {
+		t.Errorf("addresses = %v, want three", addrs)
 	}
 }
