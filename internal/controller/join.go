@@ -71,6 +71,7 @@ func (c *Controller) Join(ctx context.Context) error {
 	began := time.Now()
 	complainAt := began.Add(firstComplaint)
 	var duplicateSince time.Time
+	var lastIndex uint64
 	for backoff := (pace.Backoff{Max: maxRetryPause}); ; {
 		standing := c.standing.Load()
 		address, statuses := c.leaderAddress(standing), []status(nil)
@@ -100,7 +101,10 @@ func (c *Controller) Join(ctx context.Context) error {
 			complainAt = complainAt.Add(nextComplaint)
 			c.complain(statuses)
 		}
-		if !backoff.Wait(ctx, standing.replaced) {
+		if v.Index > lastIndex {
+			lastIndex = v.Index
+			backoff.Reset() // Things are moving, and the next step may be due.
+		} else if !backoff.Wait(ctx, standing.replaced) {
 			return ctx.Err()
 		}
 	}
