@@ -100,7 +100,9 @@ func TestOldFetchesCrossGapsAndBareHeaders(t *testing.T) {
 	b.fillTable(protocol.CodecGzip)
 	for version := range int16(4) {
 		for offset, want := range []int64{2, 2, 2, 5, 5, 5, 6, 7} {
-			set := wiretest.Do[*kmsg.FetchResponse](b.admin, version, wiretest.Fetch("table", int64(offset))).Topics[0].Partitions[0].RecordBatches
+			fetch := wiretest.Fetch("table", int64(offset))
+			fetch.Topics[0].Partitions[0].PartitionMaxBytes = 100 // Too little for two batches.
+			set := wiretest.Do[*kmsg.FetchResponse](b.admin, version, fetch).Topics[0].Partitions[0].RecordBatches
 			if len(set) < 8 || int64(binary.BigEndian.Uint64(set)) != want {
 				t.Errorf("v%d at offset %d: got the messages %x, want the first at %d", version, offset, set, want)
 			}
