@@ -115,6 +115,10 @@ func tooLarge(size, maxBytes int) error {
 
 // apply checks every record, and makes the header tell the truth about them.
 func (r Rules) apply(batch Batch, now int64) (Batch, error) {
+	if batch.HasLogAppendTime() && !r.LogAppendTime {
+		batch.setAttribute(logAppendTimeBit, 0) // The topic decides whose time a record has.
+		batch.seal()
+	}
 	var refused RecordErrors
 	var index int32
 	maxTimestamp, numbered := int64(NoTimestamp), true

@@ -44,7 +44,6 @@ func TestBadBatchesEarnKafkasCodes(t *testing.T) {
 		"records left over":   {with(func(b *header) { b.NumRecords, b.LastOffsetDelta = 2, 1 }), kerr.InvalidRecord},
 		"control":             {with(func(b *header) { b.Attributes = controlBit }), kerr.InvalidRecord},
 		"unknown codec":       {with(func(b *header) { b.Attributes = 5 }), kerr.InvalidRecord},
-		"append time":         {with(func(b *header) { b.Attributes = logAppendTimeBit }), kerr.InvalidTimestamp},
 		"no sequence":         {with(func(b *header) { b.ProducerID = 1 }), kerr.InvalidRecord},
 		"zstd before v7":      {NewBatch(CodecZstd, sample()...), kerr.UnsupportedCompressionType},
 	} {

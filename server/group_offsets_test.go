@@ -113,7 +113,7 @@ func TestCommitRefusesPartitionsOneByOne(t *testing.T) {
 	for _, p := range wiretest.Do[*kmsg.OffsetCommitResponse](tool.conn, 8, req).Topics[0].Partitions {
 		codes = append(codes, p.ErrorCode)
 	}
-	wantSame(t, "codes", codes, []int16{0, kerr.OffsetMetadataTooLarge.Code, kerr.UnknownTopicOrPartition.Code})
+	wantSame(t, "codes", codes, []int16{kerr.UnknownTopicOrPartition.Code, 0, kerr.OffsetMetadataTooLarge.Code})
 	wantSame(t, "offsets", b.committed(), map[string]int64{"orders": 5})
 
 	wantGroupCode(t, tool.commit("unknown", 1), kerr.UnknownTopicOrPartition)
@@ -163,7 +163,7 @@ func TestOffsetDeleteSparesSubscribedTopics(t *testing.T) {
 	m.commit("orders", 1)
 	m.commit("audit", 2)
 	topics := wiretest.Do[*kmsg.OffsetDeleteResponse](b.admin, 0, req).Topics
-	for i, want := range []error{kerr.GroupSubscribedToTopic, nil, kerr.UnknownTopicOrPartition} {
+	for i, want := range []error{kerr.UnknownTopicOrPartition, kerr.GroupSubscribedToTopic, nil} {
 		wantGroupCode(t, topics[i].Partitions[0].ErrorCode, want)
 	}
 	wantSame(t, "offsets", b.committed(), map[string]int64{"orders": 1})

@@ -63,6 +63,9 @@ func (h *Handler) createdConfigs(c *call, t kmsg.CreateTopicsRequestTopic) []kms
 	}
 	var configs []kmsg.CreateTopicsResponseTopicConfig
 	for _, entry := range h.Metadata.View(c.image).DescribeTopic(overrides) {
+		if given, ok := overrides[entry.Name]; ok {
+			entry.Value = &given // Kafka echoes it as it was spelt.
+		}
 		configs = append(configs, kmsg.CreateTopicsResponseTopicConfig{Name: entry.Name, Value: entry.Value, Source: int8(entry.Source)})
 	}
 	return configs

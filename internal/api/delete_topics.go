@@ -3,6 +3,8 @@ package api
 // DeleteTopics v0-6. v3 has a code for "deletion is off", and v6 can name topics by id.
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -32,11 +34,14 @@ func (h *Handler) deleteTopics(c *call, req *kmsg.DeleteTopicsRequest) kmsg.Resp
 		asked = append(asked, doomed)
 	}
 	topics, twice := distinct(asked, itself), repeated(asked, itself)
-	for _, t := range topics {
+	// A topic that is given by name and again by id gets one refusal, which has both.
+	merged := map[doomedTopic]bool{}
+	for i, t := range topics {
 		if topic := c.image.Topic(t.Name); topic != nil && ids[topic.ID] {
-			twice[t], twice[doomedTopic{DeleteTopic: command.DeleteTopic{ID: topic.ID}}] = true, true
+			topics[i].ID, merged[doomedTopic{DeleteTopic: command.DeleteTopic{ID: topic.ID}}] = topic.ID, true
 		}
 	}
+	topics = slices.DeleteFunc(topics, func(t doomedTopic) bool { return merged[t] })
 
 	var cs commands
 	for _, t := range topics {

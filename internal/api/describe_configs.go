@@ -3,6 +3,7 @@ package api
 // DescribeConfigs v0-4. v1 adds sources and synonyms, and v3 types and documentation.
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -27,7 +28,7 @@ func (h *Handler) describeConfigs(c *call, req *kmsg.DescribeConfigsRequest) kms
 		entries, err := h.configsOf(c, asked.ResourceType, asked.ResourceName)
 		resource := kmsg.DescribeConfigsResponseResource{
 			ResourceType: asked.ResourceType, ResourceName: asked.ResourceName,
-			ErrorCode: protocol.ErrorCode(err), ErrorMessage: protocol.ErrorMessage(err),
+			ErrorCode: protocol.ErrorCode(err), ErrorMessage: cmp.Or(protocol.ErrorMessage(err), new("")),
 		}
 		for _, entry := range entries {
 			if len(asked.ConfigNames) == 0 || slices.Contains(asked.ConfigNames, entry.Name) {

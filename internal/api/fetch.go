@@ -1,7 +1,7 @@
 package api
 
 // Fetch v0-18. v0-3 get message sets; v3 limits the whole reply, v4 adds isolation,
-// v7 sessions, v9 leader epochs, v10 zstd, v13 topic ids, and v16 points to the leader.
+// v7 sessions, v9 leader epochs, v10 zstd, v12 divergence, v13 topic ids, and v16 points to the leader.
 
 import (
 	"errors"
@@ -34,15 +34,17 @@ func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
 	for i, p := range session.partitions {
 		read := &fetch.Reads[i]
 		read.Offset, read.MaxBytes = p.FetchOffset, int(p.PartitionMaxBytes)
-		read.Term, read.Err = h.fetchable(c, p, req.Version)
+		read.Term, read.Err = h.fetchable(c, p)
 	}
 	fetch.Run(c.ctx)
 
 	c.image = h.Metadata.Image()
 	reply := fetchReply{call: c, req: req, resp: resp, maxBytes: maxBytes}
-	for i, p := range session.partitions {
-		if read := &fetch.Reads[i]; p.hasNews(read) || req.SessionEpoch <= 0 {
-			reply.add(p, read)
+	for _, unknown := range [...]bool{false, true} { // Kafka lists last the partitions that do not exist.
+		for i, p := range session.partitions {
+			if read := &fetch.Reads[i]; isUnknown(read.Err) == unknown && (p.hasNews(read) || req.SessionEpoch <= 0) {
+				reply.add(p, read)
+			}
 		}
 	}
 	session.rotate()
@@ -52,16 +54,20 @@ func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
 	return resp
 }
 
-func (h *Handler) fetchable(c *call, p *fetchPartition, version int16) (*replica.Term, error) {
+func (h *Handler) fetchable(c *call, p *fetchPartition) (*replica.Term, error) {
 	topic, err := c.resolve(p.topic)
 	if err != nil {
 		return nil, err
 	}
-	term, err := h.leader(topic, p.Partition, p.CurrentLeaderEpoch)
-	if err == nil && version < 10 && term.Settings().Rules.Codec == protocol.CodecZstd {
-		return nil, kerr.UnsupportedCompressionType
+	term, err := h.leader(topic, p.Partition, max(p.CurrentLeaderEpoch, anyEpoch))
+	if err == nil && p.LastFetchedEpoch >= 0 {
+		err = term.CheckFetched(p.LastFetchedEpoch, p.FetchOffset)
 	}
 	return term, err
+}
+
+func isUnknown(err error) bool {
+	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 }
 
 // fetchReply is a reply being built.
@@ -83,7 +89,12 @@ func (r *fetchReply) add(asked *fetchPartition, read *replica.Read) {
 		err = r.setRecords(&p, asked, read)
 	}
 	p.ErrorCode = storageErrorCode(err, r.req.Version >= 6)
-	switch {
+	switch diverged, _ := errors.AsType[*replica.Divergence](err); {
+	case diverged != nil:
+		p.ErrorCode, p.DivergingEpoch.Epoch, p.DivergingEpoch.EndOffset = 0, diverged.Epoch, diverged.End
+		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = diverged.HighWatermark, diverged.HighWatermark, diverged.LogStart
+	case isUnknown(err):
+		p.AbortedTransactions = orEmpty(p.AbortedTransactions)
 	case err == nil:
 		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = read.HighWatermark, read.HighWatermark, read.LogStart
 		if r.req.IsolationLevel == readCommitted {

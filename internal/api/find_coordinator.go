@@ -3,6 +3,8 @@ package api
 // FindCoordinator v0-6. v1 adds the key type, and v4 asks for many keys at once.
 
 import (
+	"cmp"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -31,13 +33,16 @@ func (h *Handler) findCoordinator(c *call, req *kmsg.FindCoordinatorRequest) kms
 				err = kerr.CoordinatorNotAvailable
 			}
 		}
-		found.ErrorCode, found.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
+		found.ErrorCode, found.ErrorMessage = protocol.ErrorCode(err), cmp.Or(protocol.ErrorMessage(err), new(""))
 		resp.Coordinators = append(resp.Coordinators, found)
 	}
 	if req.Version < 4 {
 		only := resp.Coordinators[0]
 		resp.ErrorCode, resp.ErrorMessage = only.ErrorCode, only.ErrorMessage
 		resp.NodeID, resp.Host, resp.Port = only.NodeID, only.Host, only.Port
+		if only.ErrorCode == 0 {
+			resp.ErrorMessage = new("NONE") // as in Kafka
+		}
 	}
 	return resp
 }

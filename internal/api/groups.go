@@ -1,6 +1,8 @@
 package api
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kiesel-mq/kiesel/group"
@@ -24,4 +26,22 @@ func offsetIn(topic *metadata.Topic, partition int32, byID bool) group.Offset {
 		offset.Err = kerr.UnknownTopicOrPartition
 	}
 	return offset
+}
+
+// unknownFirst orders the partitions of a reply as Kafka does, which lists those that do not exist
+// before it asks the coordinator about the rest. It reports whether there is one.
+func unknownFirst[P any](partitions []P, code func(P) int16) bool {
+	unknown := func(p P) bool {
+		return code(p) == kerr.UnknownTopicOrPartition.Code || code(p) == kerr.UnknownTopicID.Code
+	}
+	slices.SortStableFunc(partitions, func(a, b P) int {
+		switch {
+		case unknown(a) == unknown(b):
+			return 0
+		case unknown(a):
+			return -1
+		}
+		return 1
+	})
+	return len(partitions) > 0 && unknown(partitions[0])
 }

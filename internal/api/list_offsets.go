@@ -22,7 +22,11 @@ func (h *Handler) listOffsets(c *call, req *kmsg.ListOffsetsRequest) kmsg.Respon
 	resp := kmsg.NewPtrListOffsetsResponse()
 	for _, t := range req.Topics {
 		answer := kmsg.ListOffsetsResponseTopic{Topic: t.Topic}
-		for _, p := range t.Partitions {
+		partitions := t.Partitions
+		if req.Version > 0 {
+			partitions = distinct(partitions, func(p kmsg.ListOffsetsRequestTopicPartition) int32 { return p.Partition })
+		}
+		for _, p := range partitions {
 			found := kmsg.NewListOffsetsResponseTopicPartition()
 			found.Partition = p.Partition
 			if req.Version > 0 && asked[fetchKey{topicRef{name: t.Topic}, p.Partition}] > 1 {

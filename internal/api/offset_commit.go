@@ -31,6 +31,7 @@ func (h *Handler) offsetCommit(c *call, req *kmsg.OffsetCommitRequest) kmsg.Resp
 	}
 
 	resp := kmsg.NewPtrOffsetCommitResponse()
+	var whole []kmsg.OffsetCommitResponseTopic
 	for _, asked := range req.Topics {
 		topic := kmsg.NewOffsetCommitResponseTopic()
 		topic.Topic, topic.TopicID = asked.Topic, asked.TopicID
@@ -40,8 +41,13 @@ func (h *Handler) offsetCommit(c *call, req *kmsg.OffsetCommitRequest) kmsg.Resp
 			topic.Partitions = append(topic.Partitions, partition)
 		}
 		offsets = offsets[len(asked.Partitions):]
-		resp.Topics = append(resp.Topics, topic)
+		if unknownFirst(topic.Partitions, func(p kmsg.OffsetCommitResponseTopicPartition) int16 { return p.ErrorCode }) {
+			resp.Topics = append(resp.Topics, topic)
+		} else {
+			whole = append(whole, topic)
+		}
 	}
+	resp.Topics = append(resp.Topics, whole...)
 	return resp
 }
 

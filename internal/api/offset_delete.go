@@ -21,6 +21,7 @@ func (h *Handler) offsetDelete(c *call, req *kmsg.OffsetDeleteRequest) kmsg.Resp
 		resp.ErrorCode = protocol.ErrorCode(err)
 		return resp
 	}
+	var whole []kmsg.OffsetDeleteResponseTopic
 	for _, asked := range req.Topics {
 		topic := kmsg.NewOffsetDeleteResponseTopic()
 		topic.Topic = asked.Topic
@@ -30,7 +31,12 @@ func (h *Handler) offsetDelete(c *call, req *kmsg.OffsetDeleteRequest) kmsg.Resp
 			topic.Partitions = append(topic.Partitions, partition)
 		}
 		offsets = offsets[len(asked.Partitions):]
-		resp.Topics = append(resp.Topics, topic)
+		if unknownFirst(topic.Partitions, func(p kmsg.OffsetDeleteResponseTopicPartition) int16 { return p.ErrorCode }) {
+			resp.Topics = append(resp.Topics, topic)
+		} else {
+			whole = append(whole, topic)
+		}
 	}
+	resp.Topics = append(resp.Topics, whole...)
 	return resp
 }

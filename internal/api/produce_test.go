@@ -114,7 +114,7 @@ func TestZstdNeedsVersionsThatKnowIt(t *testing.T) {
 	req := wiretest.Produce("z", protocol.NewBatch(protocol.CodecZstd, protocol.Record{Value: []byte("a")}))
 	expectCode(t, "Produce v6", c.produceAll(6, req)[0].ErrorCode, kerr.UnsupportedCompressionType)
 	expectCode(t, "Produce v7", c.produceAll(7, req)[0].ErrorCode, nil)
-	expectCode(t, "Fetch v9", c.fetchAll(9, wiretest.Fetch("z", 0)).Topics[0].Partitions[0].ErrorCode, kerr.UnsupportedCompressionType)
+	expectCode(t, "Fetch v3", c.fetchAll(3, wiretest.Fetch("z", 0)).Topics[0].Partitions[0].ErrorCode, kerr.UnsupportedCompressionType)
 	expect(t, "Fetch v10", wiretest.Values(c.fetchAll(10, wiretest.Fetch("z", 0)).Topics[0].Partitions[0].RecordBatches), []string{"a"})
 }
 

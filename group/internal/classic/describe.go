@@ -15,8 +15,8 @@ func (g *Group) Listing() kmsg.ListGroupsResponseGroup {
 	return listed
 }
 
-// Describe returns the group's part of DescribeGroups. The protocol, metadata and
-// assignments are left out during a rebalance, when they may be of two generations.
+// Describe returns the group's part of DescribeGroups. During a rebalance the protocol
+// and the metadata are left out, and the assignments are those of the last generation.
 func (g *Group) Describe() kmsg.DescribeGroupsResponseGroup {
 	described := kmsg.NewDescribeGroupsResponseGroup()
 	described.Group, described.State, described.ProtocolType = g.id, g.state, g.protocolType
@@ -27,8 +27,8 @@ func (g *Group) Describe() kmsg.DescribeGroupsResponseGroup {
 		member := kmsg.NewDescribeGroupsResponseGroupMember()
 		member.MemberID, member.InstanceID = m.id, m.instance
 		member.ClientID, member.ClientHost = m.clientID, m.clientHost
-		if g.state == stable {
-			member.ProtocolMetadata, member.MemberAssignment = m.metadata(g.protocol), m.assignment
+		if member.MemberAssignment = m.assignment; g.state == stable {
+			member.ProtocolMetadata = m.metadata(g.protocol)
 		}
 		described.Members = append(described.Members, member)
 	}

@@ -39,6 +39,9 @@ func (d *decision) alterConfig(c *AlterConfig) error {
 }
 
 func (d *decision) alterTopicConfig(c *AlterConfig) error {
+	if c.Name == "" {
+		return protocol.Errorf(kerr.InvalidRequest, "topics have no default resource: name one")
+	}
 	topic := d.image.Topic(c.Name)
 	var current map[string]string
 	if topic != nil {
