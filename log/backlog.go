@@ -6,6 +6,8 @@ import "math"
 // it follows the index and works out where Kafka's would begin and end. It sees each
 // entry once, and lives in memory: after a restart it begins again at the first dirty one.
 type backlog struct {
+	minLagMillis int64 // under which its segments were found ripe
+
 	// The dirty segments that are closed and old enough, taken together.
 	ripeTo       int64
 	ripeBytes    int64
@@ -27,7 +29,7 @@ type segment struct {
 // skipTo forgets what lies wholly before the first dirty offset.
 func (b *backlog) skipTo(dirtyFrom int64) {
 	if dirtyFrom >= b.next {
-		*b = backlog{next: dirtyFrom}
+		*b = backlog{minLagMillis: b.minLagMillis, next: dirtyFrom}
 	} else if dirtyFrom >= b.ripeTo {
 		b.ripeBytes = 0
 	}

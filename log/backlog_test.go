@@ -114,3 +114,13 @@ func TestIdlePartitionCostsNoAllocation(t *testing.T) {
 		t.Fatalf("a look at an idle partition allocates %v times, so it has probably read the index", allocs)
 	}
 }
+
+func TestRaisedMinimumLagSparesWhatWasRipe(t *testing.T) {
+	r, c := newRig(t, disk.Options{}), kafkaCompaction()
+	r.put("a=1", "a=2", "b=1")
+	c.SegmentBytes, c.MinDirtyRatio = 14, 1
+	r.must(r.log(0).CompactIfDue(t.Context(), c))
+	c.MinLagMillis, c.MinDirtyRatio = day.Milliseconds(), 0.5
+	r.must(r.log(0).CompactIfDue(t.Context(), c))
+	same(t, "records", r.pairs(), []string{"a=1", "a=2", "b=1"})
+}

@@ -19,7 +19,7 @@ type Compaction struct {
 // Compact removes each committed record that a later committed one with its key replaces,
 // and the tombstones whose time is up. Offsets do not change.
 //
-// Appends, reads and deletions go on meanwhile. A truncation ends it early, without an error.
+// Appends, reads and deletions go on meanwhile. A truncation or a nearly full disk ends it early, without an error.
 // Wherever it stops, the log holds the same newest value for each key.
 func (p *Partition) Compact(ctx context.Context, c Compaction) error {
 	job := compactor{p: p, Compaction: c}
@@ -64,6 +64,9 @@ func (p *Partition) dirtyFrom(v view) int64 { return max(p.cleanedTo, v.start) }
 func (p *Partition) followBacklog(v view, now int64, c Compaction) (more bool, err error) {
 	const entriesAtOnce = 8192
 	b := &p.backlog
+	if b.minLagMillis != c.MinLagMillis {
+		*b = backlog{minLagMillis: c.MinLagMillis}
+	}
 	b.skipTo(p.dirtyFrom(v))
 	if !b.ripen(now, c) || b.next >= v.stable() {
 		return false, nil

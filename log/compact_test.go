@@ -255,3 +255,18 @@ func TestKeyMapTellsKeysWithOneHashApart(t *testing.T) {
 	m.put(second, 2)
 	same(t, "offsets", []int64{m.newest(first), m.newest(second)}, []int64{1, 2})
 }
+
+func TestNearlyFullDiskAllowsOnlyCompactionThatFrees(t *testing.T) {
+	d := newSmallDisk()
+	r := newRig(t, disk.Options{FS: d})
+	r.put("a=1", "a=2")
+	d.nearlyFull.Store(true)
+	r.compactTo("a=2")
+
+	d.nearlyFull.Store(false)
+	r.produce(0, keyed(protocol.CodecNone, "b=1", "b=2"))
+	d.nearlyFull.Store(true)
+	r.compactTo("a=2", "b=1", "b=2")
+	d.nearlyFull.Store(false)
+	r.compactTo("a=2", "b=2")
+}

@@ -20,7 +20,11 @@ const (
 	chunkOverheadBytes = 1 << 10
 )
 
-var errRewound = errors.New("the log was truncated during compaction")
+// Why a pass ends early, to be done anew later.
+var (
+	errRewound = errors.New("the log was truncated during compaction")
+	errNoRoom  = errors.New("compaction would eat into the disk's reserve")
+)
 
 // compactor compacts one partition, in as many passes as the keys need.
 //
@@ -42,7 +46,7 @@ func (j *compactor) run(ctx context.Context) error {
 	}
 	for {
 		more, err := j.pass(ctx)
-		if errors.Is(err, errRewound) {
+		if errors.Is(err, errRewound) || errors.Is(err, errNoRoom) {
 			return nil
 		}
 		if err != nil || !more {

@@ -19,6 +19,9 @@ func (p *Partition) replace(changes []replacement, s *sieve) error {
 	if len(changes) == 0 {
 		return nil
 	}
+	if p.store.db.Room() != nil && !mostlyFrees(changes) {
+		return errNoRoom
+	}
 	if err := p.reindex(changes); err != nil {
 		return err
 	}
@@ -45,6 +48,18 @@ func (p *Partition) replace(changes []replacement, s *sieve) error {
 			p.saveState(c)
 		}
 	})
+}
+
+// mostlyFrees reports whether the changes are worth the room that they take until the old batches' space comes back.
+func mostlyFrees(changes []replacement) bool {
+	var oldBytes, newBytes int64
+	for _, r := range changes {
+		oldBytes += r.oldBytes
+		if r.batch.Count() > 0 {
+			newBytes += int64(len(r.batch))
+		}
+	}
+	return newBytes <= oldBytes/4
 }
 
 // reindex gives each replacement its index entry. The running totals and the age stay as they were.

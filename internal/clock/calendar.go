@@ -39,6 +39,11 @@ func (c *Calendar) Advance(d time.Duration) {
 
 // Sleep waits until d of calendar time has passed. It returns false if ctx ended first.
 func (c *Calendar) Sleep(ctx context.Context, d time.Duration) bool {
+	return c.SleepUnless(ctx, d, nil)
+}
+
+// SleepUnless is [Calendar.Sleep] that also returns false once interrupt is ready.
+func (c *Calendar) SleepUnless(ctx context.Context, d time.Duration, interrupt <-chan struct{}) bool {
 	until := c.Now().Add(d)
 	for {
 		advanced := c.nextAdvance()
@@ -48,6 +53,8 @@ func (c *Calendar) Sleep(ctx context.Context, d time.Duration) bool {
 		}
 		select {
 		case <-ctx.Done():
+			return false
+		case <-interrupt:
 			return false
 		case <-advanced:
 		case <-time.After(left):

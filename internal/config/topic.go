@@ -48,7 +48,7 @@ func topicMeanings() []meaning {
 		{name: "flush.ms", inherits: []unit{{"log.flush.interval.ms", 1}, {"log.flush.scheduler.interval.ms", 1}},
 			check: atLeast(0), doc: "0 syncs the disk before each acknowledgement, as `flush.messages=1` does."},
 		{name: "max.compaction.lag.ms", inherits: from("log.cleaner.max.compaction.lag.ms"), check: atLeast(1),
-			doc: "The age at which a record is compacted, whatever `min.cleanable.dirty.ratio` says."},
+			doc: "The age at which a record is compacted, whatever `min.cleanable.dirty.ratio` says, once a later batch has closed its segment."},
 		{name: "max.message.bytes", inherits: from("message.max.bytes"), check: atLeast(0),
 			doc: "The largest batch that is accepted, measured as sent."},
 		{name: "message.timestamp.after.max.ms", inherits: from("log.message.timestamp.after.max.ms"), check: atLeast(0),

@@ -17,6 +17,7 @@ type Current struct {
 type shown struct {
 	image    *Image
 	settings *config.Broker
+	altered  chan struct{} // closed when the settings are replaced
 	replaced chan struct{}
 }
 
@@ -24,7 +25,7 @@ type shown struct {
 func NewCurrent(node int32, static map[string]string) *Current {
 	c := &Current{node: node, static: static}
 	empty := new(Image)
-	c.state.Store(&shown{empty, c.View(empty).Broker(), make(chan struct{})})
+	c.state.Store(&shown{empty, c.View(empty).Broker(), make(chan struct{}), make(chan struct{})})
 	return c
 }
 
@@ -40,13 +41,17 @@ func (c *Current) View(image *Image) config.View { return image.View(c.node, c.s
 // Show makes the result of a change current. Only one goroutine calls it.
 func (c *Current) Show(change Change) {
 	last := c.state.Load()
-	next := &shown{change.New, last.settings, make(chan struct{})}
+	next := &shown{change.New, last.settings, last.altered, make(chan struct{})}
 	if change.AltersSettingsOf(c.node) {
-		next.settings = c.View(change.New).Broker()
+		next.settings, next.altered = c.View(change.New).Broker(), make(chan struct{})
+		defer close(last.altered)
 	}
 	c.state.Store(next)
 	close(last.replaced)
 }
+
+// Altered returns a channel that is closed when [Current.Settings] next changes.
+func (c *Current) Altered() <-chan struct{} { return c.state.Load().altered }
 
 // Await returns the first current image for which holds is true.
 func (c *Current) Await(ctx context.Context, holds func(*Image) bool) (*Image, error) {

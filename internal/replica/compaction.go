@@ -19,9 +19,13 @@ const minCleanerBackoff = 10 * time.Millisecond
 // runCompaction looks after followers as well as leaders: each replica compacts its own copy.
 func (m *Manager) runCompaction(ctx context.Context) {
 	calendar := m.opts.Calendar
-	backoff := func() time.Duration { return max(m.opts.Metadata.Settings().CleanerBackoff, minCleanerBackoff) }
 	// The wait counts from the start of a round, so the calendar is not advanced in vain during one.
-	for began := calendar.Now(); calendar.Sleep(ctx, backoff()-calendar.Now().Sub(began)); {
+	for began := calendar.Now(); ctx.Err() == nil; {
+		altered := m.opts.Metadata.Altered()
+		backoff := max(m.opts.Metadata.Settings().CleanerBackoff, minCleanerBackoff)
+		if !calendar.SleepUnless(ctx, backoff-calendar.Now().Sub(began), altered) {
+			continue
+		}
 		began = calendar.Now()
 		if m.opts.Metadata.Settings().CleanerEnabled {
 			m.compactDue(ctx)

@@ -197,3 +197,20 @@ func TestRetentionFollowsTheCalendarAndThePolicy(t *testing.T) {
 		})
 	}
 }
+
+func TestShortenedCleanerBackoffCountsAtOnce(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.apply(topic(map[string]string{"cleanup.policy": "compact", "segment.bytes": "14"}))
+		term := r.Term(partition(0), 0)
+		for range 3 {
+			_, err := term.Append(protocol.NewBatch(protocol.CodecNone, protocol.Record{Key: []byte("k"), Value: []byte("v")}))
+			check(t, err)
+		}
+		synctest.Wait()
+		r.apply(metadata.Record{BrokerConfig: &metadata.BrokerConfig{Node: 1, Config: map[string]string{"log.cleaner.backoff.ms": "100"}}})
+		time.Sleep(time.Second)
+		batches, err := term.Read(0, 1<<20)
+		check(t, err)
+		expect(t, "batches", len(batches), 2)
+	})
+}
