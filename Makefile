@@ -5,6 +5,7 @@
 # make race     the tests of `make test` under the race detector; needs a C compiler
 # make compat   the tests with other languages' clients; needs Java 17, Maven, Python 3.11, Node and kcat
 # make lint-drivers   the linters and type checkers of those clients' drivers; needs the same
+# make record   record Apache Kafka's replies again; FILES=fetch,produce names the scenarios
 # make clean    remove bin/ and the downloads in .cache/
 #
 # FULL=1 runs the tests at full size. TESTFLAGS='-v -run Name' goes to `go test`.
@@ -45,7 +46,7 @@ in_modules = @failed=0; for module in $(MODULES); do \
 need = @command -v $(1) >/dev/null || { \
 	echo "$(1) is needed and is not on PATH. Install it (Debian: apt-get install $(2))." >&2; exit 1; }
 
-.PHONY: build run test lint lint-drivers race compat compat-programs clean
+.PHONY: build run test lint lint-drivers race compat record compat-programs clean
 
 build:
 	go build -o bin/kiesel ./cmd/kiesel
@@ -80,6 +81,10 @@ lint-drivers: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)
 
 compat: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)
 	cd integration && $(GO_TEST) -tags compat ./clients ./compat/...
+	cd integration && $(GO_TEST) -tags compat ./compare
+
+record: compat-programs $(KAFKA_JARS)
+	cd integration && $(GO_TEST) -tags compat ./compare -run 'TestKafka|TestPage' -record -files '$(FILES)'
 
 compat-programs:
 	$(call need,java,default-jdk-headless)
