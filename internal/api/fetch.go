@@ -1,7 +1,7 @@
 package api
 
 // Fetch v0-18. v0-3 get message sets; v3 limits the whole reply, v4 adds isolation,
-// v7 sessions, v9 leader epochs, v10 zstd, v13 topic ids, and v16 points to the leader.
+// v7 sessions, v9 leader epochs, v10 zstd, v12 divergence, v13 topic ids, and v16 points to the leader.
 
 import (
 	"errors"
@@ -45,9 +45,11 @@ func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
 
 	c.image = h.Metadata.Image()
 	reply := fetchReply{call: c, req: req, resp: resp, maxBytes: maxBytes}
-	for i, p := range session.partitions {
-		if read := &fetch.Reads[i]; p.hasNews(read) || req.SessionEpoch <= 0 {
-			reply.add(p, read)
+	for _, unknown := range [...]bool{false, true} { // Kafka lists last the partitions that do not exist.
+		for i, p := range session.partitions {
+			if read := &fetch.Reads[i]; isUnknown(read.Err) == unknown && (p.hasNews(read) || req.SessionEpoch <= 0) {
+				reply.add(p, read)
+			}
 		}
 	}
 	session.rotate()
@@ -67,14 +69,19 @@ func (h *Handler) fetchable(c *call, p *fetchPartition, req *kmsg.FetchRequest) 
 	if err != nil {
 		return nil, err
 	}
-	term, err := h.leader(topic, p.Partition, p.CurrentLeaderEpoch)
+	seenEpoch := max(p.CurrentLeaderEpoch, anyEpoch)
+	term, err := h.leader(topic, p.Partition, seenEpoch)
 	if errors.Is(err, kerr.NotLeaderForPartition) && h.readsNearby(req) {
-		term, err = h.Replicas.Readable(topic.PartitionID(p.Partition), p.CurrentLeaderEpoch)
+		return h.Replicas.Readable(topic.PartitionID(p.Partition), seenEpoch)
 	}
-	if err == nil && req.Version < 10 && term.Settings().Rules.Codec == protocol.CodecZstd {
-		return nil, kerr.UnsupportedCompressionType
+	if err == nil && p.LastFetchedEpoch >= 0 {
+		err = term.CheckFetched(p.LastFetchedEpoch, p.FetchOffset)
 	}
 	return term, err
+}
+
+func isUnknown(err error) bool {
+	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 }
 
 // fetchReply is a reply being built.
@@ -96,7 +103,12 @@ func (r *fetchReply) add(asked *fetchPartition, read *replica.Read) {
 		err = r.setRecords(&p, asked, read)
 	}
 	p.ErrorCode = storageErrorCode(err, r.req.Version >= 6)
-	switch {
+	switch diverged, _ := errors.AsType[*replica.Divergence](err); {
+	case diverged != nil:
+		p.ErrorCode, p.DivergingEpoch.Epoch, p.DivergingEpoch.EndOffset = 0, diverged.Epoch, diverged.End
+		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = diverged.HighWatermark, diverged.HighWatermark, diverged.LogStart
+	case isUnknown(err):
+		p.AbortedTransactions = orEmpty(p.AbortedTransactions)
 	case err == nil:
 		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = read.HighWatermark, read.HighWatermark, read.LogStart
 		if read.Elsewhere != nil {
