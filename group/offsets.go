@@ -26,18 +26,19 @@ func (c *Coordinator) CommitOffsets(ctx context.Context, commit Commit) error {
 		func(m *state.Machine, step *coordinator.Step) error { return m.Commit(step, commit) })
 }
 
-// FetchOffsets fills in those of the wanted offsets that the group has committed.
-func (c *Coordinator) FetchOffsets(ctx context.Context, group string, wanted []Offset) error {
+// FetchOffsets fills in those of the wanted offsets that the group has committed. With
+// stable, one that an open transaction may replace gets UNSTABLE_OFFSET_COMMIT.
+func (c *Coordinator) FetchOffsets(ctx context.Context, group string, wanted []Offset, stable bool) error {
 	return coordinator.Do(ctx, c.runtime, group, func(m *state.Machine, _ *coordinator.Step) error {
-		m.Fetch(group, wanted)
+		m.Fetch(group, wanted, stable)
 		return nil
 	})
 }
 
 // AllOffsets returns every offset of a group, in the order of topic and partition.
-func (c *Coordinator) AllOffsets(ctx context.Context, group string) ([]Offset, error) {
+func (c *Coordinator) AllOffsets(ctx context.Context, group string, stable bool) ([]Offset, error) {
 	return coordinator.Ask(ctx, c.runtime, group,
-		func(m *state.Machine, _ *coordinator.Step) ([]Offset, error) { return m.FetchAll(group), nil })
+		func(m *state.Machine, _ *coordinator.Step) ([]Offset, error) { return m.FetchAll(group, stable), nil })
 }
 
 // DeleteOffsets deletes a group's offsets in topics that it does not consume.

@@ -37,6 +37,9 @@ type Write struct {
 	LeaderEpoch int32 // checked against [Partition.Fence]
 	Fsync       bool  // wait for the disk itself, whatever the folder's setting
 
+	Guard       Guard // for a transactional batch
+	RaisesEpoch bool  // for a marker: it has a higher epoch than the transaction that it ends
+
 	// For a producer's retry these are the first try's. After an error they are -1.
 	BaseOffset, LastOffset int64
 	MaxTimestamp           int64

@@ -54,9 +54,6 @@ func (p *Partition) CompactIfDue(ctx context.Context, c Compaction) error {
 	return job.run(ctx)
 }
 
-// stable returns the offset below which records are final, and so may replace earlier ones.
-func (v *view) stable() int64 { return v.committed }
-
 // dirtyFrom returns the first offset that compaction has not passed. The caller holds the trimming lock.
 func (p *Partition) dirtyFrom(v view) int64 { return max(p.cleanedTo, v.start) }
 

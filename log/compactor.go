@@ -79,7 +79,10 @@ func (j *compactor) learn(ctx context.Context, s *sieve) error {
 		if batch.LastOffset() >= j.limit {
 			return false, nil
 		}
-		err = s.learn(batch)
+		aborted, err := j.p.isAborted(batch)
+		if err == nil {
+			err = s.learn(batch, aborted)
+		}
 		return !s.full, err
 	}, func() error { return nil })
 }
@@ -87,7 +90,11 @@ func (j *compactor) learn(ctx context.Context, s *sieve) error {
 func (j *compactor) sift(ctx context.Context, s *sieve) error {
 	var changes []replacement
 	return j.walk(ctx, 0, s.end, func(batch protocol.Batch) (more bool, err error) {
-		left, err := s.sift(batch)
+		aborted, err := j.p.isAborted(batch)
+		if err != nil {
+			return false, err
+		}
+		left, err := s.sift(batch, aborted)
 		if left != nil {
 			changes = append(changes, replacement{batch: left, oldBytes: int64(len(batch)), wasEmpty: batch.Count() == 0})
 		}

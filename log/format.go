@@ -16,6 +16,7 @@ const formatVersion = 1
 type kind byte
 
 const (
+	kindAborted  kind = 'a' // marker's offset → producer id, first offset, offset below which all had ended
 	kindEpoch    kind = 'e' // start offset → leader epoch
 	kindGarbage  kind = 'g' // one key: bytes deleted and not yet reclaimed
 	kindIndex    kind = 'i' // last offset → indexEntry
@@ -81,8 +82,15 @@ func appendRow(row []byte, fields ...int64) []byte {
 	return row
 }
 
+// parseRow reads a row into the fields. A nil among them is a place where the row may end.
 func parseRow(row []byte, fields ...*int64) error {
 	for _, field := range fields {
+		if field == nil && len(row) == 0 {
+			return nil
+		}
+		if field == nil {
+			continue
+		}
 		value, n := binary.Varint(row)
 		if n <= 0 {
 			return errMalformed

@@ -162,7 +162,7 @@ func (m *model) positions(limit int64) (all []Position) {
 func (m *model) producers() []Producer {
 	newest := map[int64]Producer{}
 	for _, b := range m.sent {
-		newest[b.ProducerID()] = Producer{b.ProducerID(), b.ProducerEpoch(), b.LastSequence(), b.MaxTimestamp()}
+		newest[b.ProducerID()] = Producer{b.ProducerID(), b.ProducerEpoch(), b.LastSequence(), b.MaxTimestamp(), -1, -1}
 	}
 	return slices.SortedFunc(maps.Values(newest), func(a, b Producer) int { return cmp.Compare(a.ID, b.ID) })
 }

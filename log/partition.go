@@ -44,6 +44,8 @@ type view struct {
 	appendedBytes  int64 // the size of every batch appended and not truncated
 	discardedBytes int64 // how much of that has been removed since
 	epochs         epochs
+	unstable       []transaction // by first offset; it may still hold some that have become stable
+	abortsBelow    int64         // no abort marker lies at or above it
 	fence          int32
 	deleted        bool
 }
@@ -85,7 +87,10 @@ func (p *Partition) load() (err error) {
 	if v.epochs, err = p.loadEpochs(); err != nil {
 		return err
 	}
-	return p.loadProducers()
+	if err := p.loadProducers(); err != nil {
+		return err
+	}
+	return p.loadTransactions()
 }
 
 // saveState writes what the index cannot tell. The caller holds the writing lock.

@@ -14,6 +14,9 @@ type Producer struct {
 	Epoch         int16
 	LastSequence  int32 // -1 if it has sent nothing in this epoch
 	LastTimestamp int64 // the largest of its newest batch
+
+	CoordinatorEpoch int32 // of its newest marker, or -1
+	TransactionStart int64 // the first offset of its open transaction, or -1
 }
 
 // Producers returns the producers that have written to the partition and not expired, by id.
@@ -23,7 +26,11 @@ func (p *Partition) Producers() []Producer {
 	all := make([]Producer, 0, len(p.producers))
 	for id, h := range p.producers {
 		e, _ := h.newest()
-		all = append(all, Producer{ID: id, Epoch: e.epoch, LastSequence: e.lastSequence, LastTimestamp: e.maxTime})
+		producer := Producer{id, e.epoch, e.lastSequence, e.maxTime, e.coordinatorEpoch, none}
+		if e.isOpen() {
+			producer.TransactionStart = e.txnFirst
+		}
+		all = append(all, producer)
 	}
 	slices.SortFunc(all, func(a, b Producer) int { return cmp.Compare(a.ID, b.ID) })
 	return all
@@ -31,6 +38,7 @@ func (p *Partition) Producers() []Producer {
 
 // ExpireProducers forgets the producers that have written nothing for idle, in calendar time.
 // It goes by when a batch was written, so one that replays old records stays protected.
+// A producer stays while its transaction is unstable.
 func (p *Partition) ExpireProducers(idle time.Duration) error {
 	if err := p.enter(); err != nil {
 		return err
@@ -38,8 +46,9 @@ func (p *Partition) ExpireProducers(idle time.Duration) error {
 	defer p.store.leave()
 	deadline := p.store.now().calendar - idle.Milliseconds()
 	return p.store.updateLocking(lockSet{p}, func(c *commit) {
+		committed := p.Committed()
 		for id, h := range p.producers {
-			if e, _ := h.newest(); e.writtenAt <= deadline {
+			if e, _ := h.newest(); e.writtenAt <= deadline && !e.isOpen() && (!e.isMarker || e.last < committed) {
 				p.keepHistory(c, id, h, 0)
 			}
 		}
@@ -54,6 +63,9 @@ func (p *Partition) noteProducer(c *commit, batch protocol.Batch, committed int6
 	e := state.after(batch, known)
 	e.writtenAt = now.calendar
 	c.put(e.appendTo(make([]byte, 0, maxRowBytes)), kindProducer, p.id, id, e.last)
+	if batch.IsTransactional() {
+		p.noteTransaction(c, batch, e)
+	}
 
 	outdated := h.outdated(committed)
 	for _, old := range h[:outdated] {
@@ -67,6 +79,8 @@ func (p *Partition) rewindProducers(c *commit, offset int64) {
 	for id, h := range p.producers {
 		p.keepHistory(c, id, h, h.before(offset))
 	}
+	p.forgetAborts(c, offset, afterAll)
+	p.change(func(v *view) { v.unstable = p.producers.findUnstable() })
 }
 
 // keepHistory deletes all but the n oldest entries of a producer.
@@ -98,14 +112,25 @@ func (p *Partition) loadProducers() error {
 	})
 }
 
+// appendTo leaves out the fields of transactions for a producer that has none.
 func (e *producerEntry) appendTo(row []byte) []byte {
-	return appendRow(row, e.last-e.base, int64(e.epoch), int64(e.firstSequence), int64(e.lastSequence), e.maxTime, e.writtenAt)
+	row = appendRow(row, e.last-e.base, int64(e.epoch), int64(e.firstSequence), int64(e.lastSequence), e.maxTime, e.writtenAt)
+	switch {
+	case e.isMarker:
+		return appendRow(row, e.txnFirst, int64(e.coordinatorEpoch), 1)
+	case e.txnFirst != none || e.coordinatorEpoch >= 0:
+		return appendRow(row, e.txnFirst, int64(e.coordinatorEpoch), 0)
+	}
+	return row
 }
 
 func (e *producerEntry) parse(key, row []byte) error {
-	var delta, epoch, first, last int64
-	err := parseRow(row, &delta, &epoch, &first, &last, &e.maxTime, &e.writtenAt)
+	var delta, epoch, first, last, isMarker int64
+	coordinatorEpoch := int64(-1)
+	e.txnFirst = none
+	err := parseRow(row, &delta, &epoch, &first, &last, &e.maxTime, &e.writtenAt, nil, &e.txnFirst, &coordinatorEpoch, &isMarker)
 	e.last = suffixOf(key, 1)
 	e.base, e.epoch, e.firstSequence, e.lastSequence = e.last-delta, int16(epoch), int32(first), int32(last)
+	e.coordinatorEpoch, e.isMarker = int32(coordinatorEpoch), isMarker != 0
 	return err
 }

@@ -95,7 +95,7 @@ func TestProducerExpiresByWhenItWroteAndNotByItsTimestamps(t *testing.T) {
 	old.SetProducer(7, 0, 0)
 	r.produce(0, old)
 	r.must(r.log(0).ExpireProducers(time.Hour))
-	same(t, "producers", r.log(0).Producers(), []Producer{{ID: 7, LastTimestamp: 1000}})
+	same(t, "producers", r.log(0).Producers(), []Producer{{ID: 7, LastTimestamp: 1000, CoordinatorEpoch: -1, TransactionStart: -1}})
 
 	r.calendar.Advance(2 * time.Hour)
 	r.must(r.log(0).ExpireProducers(time.Hour))

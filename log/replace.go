@@ -28,6 +28,9 @@ func (p *Partition) replace(changes []replacement, s *sieve) error {
 	return p.store.updateLocking(lockSet{p}, func(c *commit) {
 		var savedBytes int64
 		for _, r := range changes {
+			if r.batch.IsControl() && r.batch.Count() == 0 && !r.wasEmpty {
+				c.remove(kindAborted, p.id, r.entry.last)
+			}
 			switch {
 			case r.batch.Count() == 0 && !s.needsHeader(r.batch, p.producers):
 				c.remove(kindRecords, p.id, r.entry.last)

@@ -22,13 +22,13 @@ func (p *Partition) DeleteBefore(offset int64) error {
 	})
 }
 
-// Retain deletes committed batches from the start of the log for as long as they are older
+// Retain deletes stable batches from the start of the log for as long as they are older
 // than maxAgeMillis, or what follows them still fills maxBytes. Either may be -1 for no limit.
 func (p *Partition) Retain(maxAgeMillis, maxBytes int64) error {
 	return p.trim(func(v view) error {
 		now := p.store.now().calendar
 		start, freedBytes := v.start, int64(0)
-		err := p.withIndex(v.start, v.committed, func(x *index) error {
+		err := p.withIndex(v.start, v.stable(), func(x *index) error {
 			for e := range x.since(v.start) {
 				tooOld := maxAgeMillis >= 0 && now-e.agedTime > maxAgeMillis
 				tooLarge := maxBytes >= 0 && v.sizeBytes()-freedBytes-e.sizeBytes >= maxBytes
@@ -87,6 +87,7 @@ func (p *Partition) moveStart(start, freedBytes int64) error {
 			p.maxTime = protocol.NoTimestamp
 		}
 		c.removeBatches(p.id, before, start, freedBytes)
+		p.forgetAborts(c, before, start)
 		p.saveState(c)
 	})
 }

@@ -20,6 +20,10 @@ type producerEntry struct {
 	lastSequence  int32 // the newest in this epoch, or -1
 	maxTime       int64
 	writtenAt     int64 // calendar time
+
+	txnFirst         int64 // the first offset of the transaction that the batch continues or ends, or none
+	isMarker         bool
+	coordinatorEpoch int32 // of the producer's newest marker, or -1
 }
 
 // history is a producer's entries, oldest first. It holds all that are not committed
@@ -115,6 +119,9 @@ func (ps producers) check(w *Write) error {
 				return err
 			}
 		}
+		if err := state.allowsInTransaction(batch, known, w); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -140,6 +147,17 @@ func (e producerEntry) after(batch protocol.Batch, known bool) producerEntry {
 	next := producerEntry{
 		base: batch.BaseOffset(), last: batch.LastOffset(), epoch: batch.ProducerEpoch(),
 		firstSequence: batch.BaseSequence(), lastSequence: batch.LastSequence(), maxTime: batch.MaxTimestamp(),
+		txnFirst: none, isMarker: batch.IsControl(), coordinatorEpoch: -1,
+	}
+	if marker, ok := batch.Marker(); ok {
+		next.coordinatorEpoch = marker.CoordinatorEpoch
+	} else if known {
+		next.coordinatorEpoch = e.coordinatorEpoch
+	}
+	if known && e.isOpen() {
+		next.txnFirst = e.txnFirst
+	} else if batch.IsTransactional() && !next.isMarker {
+		next.txnFirst = next.base
 	}
 	if next.firstSequence < 0 && known && next.epoch == e.epoch {
 		next.lastSequence = e.lastSequence

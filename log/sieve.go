@@ -16,33 +16,21 @@ type sieve struct {
 	now     int64   // calendar time
 	horizon int64   // for the tombstones that it is the first to pass
 	kept    []int64 // reused from batch to batch
+
+	// sifted holds the producers of which this pass has met a batch since their last marker.
+	sifted map[int64]bool
 }
 
 func newSieve(dirtyFrom, now int64, c Compaction) *sieve {
 	return &sieve{
-		keys: newKeyMap(c.BufferBytes), end: dirtyFrom,
+		keys: newKeyMap(c.BufferBytes), end: dirtyFrom, sifted: map[int64]bool{},
 		now: now, horizon: now + min(c.DeleteRetentionMillis, math.MaxInt64-now),
 	}
 }
 
-// role is what a batch is to compaction, as a whole.
-type role uint8
-
-const (
-	roleData   role = iota // its records replace earlier ones, and stay until they are replaced
-	roleMarker             // it stays as it is, and its key is not one of the topic's
-)
-
-func (s *sieve) roleOf(batch protocol.Batch) role {
-	if batch.IsControl() {
-		return roleMarker
-	}
-	return roleData
-}
-
-// learn notes the keys of the next dirty batch, as far as they fit.
-func (s *sieve) learn(batch protocol.Batch) error {
-	if s.roleOf(batch) == roleData {
+// learn notes the keys of the next dirty batch, as far as they fit. Those of markers and aborted records replace nothing.
+func (s *sieve) learn(batch protocol.Batch, aborted bool) error {
+	if !batch.IsControl() && !aborted {
 		err := batch.Each(func(r protocol.Record) bool {
 			if r.Offset >= s.end && r.Key != nil && !s.keys.put(r.Key, r.Offset) {
 				s.end, s.full = r.Offset, true
@@ -59,9 +47,15 @@ func (s *sieve) learn(batch protocol.Batch) error {
 
 // sift returns what is left of a batch, or nil if it stays as it is. A bare header always
 // comes back, because the reason for which an earlier pass kept it may have gone.
-func (s *sieve) sift(batch protocol.Batch) (protocol.Batch, error) {
-	if s.roleOf(batch) == roleMarker {
-		return nil, nil
+func (s *sieve) sift(batch protocol.Batch, aborted bool) (protocol.Batch, error) {
+	if batch.IsControl() {
+		return s.siftMarker(batch)
+	}
+	if batch.IsTransactional() {
+		s.sifted[batch.ProducerID()] = true
+	}
+	if aborted {
+		return batch.Thin(nil, protocol.NoTimestamp)
 	}
 	// A horizon covers a whole batch, so it counts only once all of that has been learnt.
 	// By then this pass has removed whatever its tombstones delete.
@@ -83,6 +77,22 @@ func (s *sieve) sift(batch protocol.Batch) (protocol.Batch, error) {
 		return nil, err
 	}
 	return batch.Thin(s.kept, horizon)
+}
+
+// siftMarker treats a marker as a tombstone, from the first pass that meets nothing of its
+// transaction. Even a bare header needs it, or a new replica would find that transaction open.
+func (s *sieve) siftMarker(batch protocol.Batch) (protocol.Batch, error) {
+	needed, horizon := s.sifted[batch.ProducerID()], batch.DeleteHorizon()
+	delete(s.sifted, batch.ProducerID())
+	switch {
+	case needed:
+		return nil, nil
+	case batch.Count() == 0 || horizon != protocol.NoTimestamp && horizon <= s.now:
+		return batch.Thin(nil, protocol.NoTimestamp)
+	case horizon == protocol.NoTimestamp:
+		return batch.Thin([]int64{batch.BaseOffset()}, s.horizon)
+	}
+	return nil, nil
 }
 
 // needsHeader reports whether a batch with no records must stay. The last one of a pass lets

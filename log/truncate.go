@@ -93,6 +93,7 @@ func (p *Partition) delete(c *commit) {
 
 // erase removes all but the state key, and leaves an empty log at offset.
 func (p *Partition) erase(c *commit, offset int64) {
+	p.forgetAborts(c, 0, afterAll)
 	p.change(func(v *view) {
 		c.removeBatches(p.id, 0, afterAll, v.sizeBytes())
 		p.keepEpochs(c, v.epochs, 0, 0)

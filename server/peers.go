@@ -27,6 +27,12 @@ func (s *Server) memberAddress() string {
 	return cmp.Or(s.plan.broker.Cluster.AddressOf(s.parts.NodeID), net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))))
 }
 
+func (s *Server) offer(services map[string]peer.Service) {
+	for name, service := range services {
+		s.services.Store(name, service)
+	}
+}
+
 // servePeer hands the connection to the service that its first frame names.
 func (c *connection) servePeer(size int) error {
 	frame, err := protocol.ReadFrame(c.reader, size, nil)

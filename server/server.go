@@ -49,7 +49,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{plan: plan, ready: make(chan struct{}), stopped: make(chan struct{}), stopListening: func() {}}
-	s.parts.NodeID, s.parts.Logger = plan.broker.NodeID, plan.Logger
+	s.parts.NodeID, s.parts.Calendar, s.parts.Logger = plan.broker.NodeID, plan.Host.Calendar, plan.Logger
 	if err := s.start(ctx); err != nil {
 		if s.parts.Folder != nil && s.parts.Folder.Err() != nil {
 			err = s.parts.Folder.Err()

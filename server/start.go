@@ -15,6 +15,7 @@ import (
 	"github.com/kiesel-mq/kiesel/internal/metadata"
 	"github.com/kiesel-mq/kiesel/internal/peer"
 	"github.com/kiesel-mq/kiesel/internal/replica"
+	"github.com/kiesel-mq/kiesel/internal/txn"
 	"github.com/kiesel-mq/kiesel/log"
 )
 
@@ -143,9 +144,7 @@ func (s *Server) join(ctx context.Context) error {
 	}
 	s.parts.Controller = c
 	s.onStop(c.Close)
-	for name, service := range c.Services() {
-		s.services.Store(name, service)
-	}
+	s.offer(c.Services())
 	if err := c.Join(ctx); err != nil || identity.ClusterID != "" {
 		return err
 	}
@@ -161,12 +160,18 @@ func (s *Server) followMetadata() {
 		Controller: parts.Controller, Dialer: s.dialer(), Fail: parts.Folder.Fail, Logger: parts.Logger,
 	})
 	s.onStop(parts.Replicas.Close)
-	s.services.Store(replica.CopyService, peer.Service(parts.Replicas.ServeFollower))
+	s.offer(map[string]peer.Service{replica.CopyService: parts.Replicas.ServeFollower})
 	parts.Groups = group.New(group.Options{
 		NodeID: parts.NodeID, Replicas: parts.Replicas, Calendar: calendar, Logger: parts.Logger,
 		Settings: func() *config.Groups { return &parts.Metadata.Settings().Groups },
 	})
 	s.onStop(parts.Groups.Close)
+	parts.Transactions = txn.New(txn.Options{
+		NodeID: parts.NodeID, Replicas: parts.Replicas, Groups: parts.Groups, Metadata: parts.Metadata,
+		NextProducerID: parts.Controller.NextProducerID, Dialer: s.dialer(), Calendar: calendar, Logger: parts.Logger,
+	})
+	s.onStop(parts.Transactions.Close)
+	s.offer(parts.Transactions.Services())
 	s.background("following the metadata", func(ctx context.Context) error {
 		for {
 			change, ok := s.feed.Next(ctx, uint64(s.epoch))
@@ -177,6 +182,7 @@ func (s *Server) followMetadata() {
 				return err
 			}
 			parts.Groups.Apply(change)
+			parts.Transactions.Apply(change)
 			parts.Metadata.Show(change)
 		}
 	})

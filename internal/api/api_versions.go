@@ -21,6 +21,7 @@ type feature struct {
 func features() []feature {
 	return []feature{
 		{"metadata.version", 7, 33}, // Kafka 4.4
+		{"transaction.version", 0, 2},
 		{"eligible.leader.replicas.version", 0, 1},
 	}
 }

@@ -39,8 +39,18 @@ func (h *Handler) createMissing(c *call, names ...string) {
 }
 
 func (h *Handler) defaultTopic(c *call, name string) *command.CreateTopic {
-	if name == metadata.OffsetsTopic {
-		return h.internalTopic(c, name, h.Metadata.Settings().OffsetsTopic)
+	switch settings := h.Metadata.Settings(); name {
+	case metadata.OffsetsTopic:
+		return h.internalTopic(c, name, settings.OffsetsTopic)
+	case metadata.TransactionsTopic:
+		topic := h.internalTopic(c, name, settings.Transactions.Topic)
+		minInsync := settings.Transactions.MinInsyncReplicas
+		if settings.Transactions.FitMinInsync {
+			minInsync = min(minInsync, max(1, int(topic.Replicas)-1))
+		}
+		topic.Config["min.insync.replicas"] = new(strconv.Itoa(minInsync))
+		topic.Config["compression.type"], topic.Config["unclean.leader.election.enable"] = new("uncompressed"), new("false")
+		return topic
 	}
 	return &command.CreateTopic{Name: name, Partitions: command.Default, Replicas: command.Default}
 }

@@ -22,7 +22,7 @@ func (h *Handler) describeProducers(c *call, req *kmsg.DescribeProducersRequest)
 			for _, p := range producers {
 				partition.ActiveProducers = append(partition.ActiveProducers, kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
 					ProducerID: p.ID, ProducerEpoch: int32(p.Epoch), LastSequence: p.LastSequence, LastTimestamp: p.LastTimestamp,
-					CoordinatorEpoch: -1, CurrentTxnStartOffset: -1,
+					CoordinatorEpoch: p.CoordinatorEpoch, CurrentTxnStartOffset: p.TransactionStart,
 				})
 			}
 			answer.Partitions = append(answer.Partitions, partition)

@@ -29,7 +29,7 @@ func (h *Handler) fetch(c *call, req *kmsg.FetchRequest) kmsg.Response {
 	fetch := replica.Fetch{
 		Reads:    make([]replica.Read, len(session.partitions)),
 		MinBytes: min(int(req.MinBytes), maxBytes), MaxBytes: maxBytes,
-		MaxWait: config.Millis(req.MaxWaitMillis), Oversize: true,
+		MaxWait: config.Millis(req.MaxWaitMillis), Oversize: true, ReadCommitted: req.IsolationLevel == readCommitted,
 	}
 	for i, p := range session.partitions {
 		read := &fetch.Reads[i]
@@ -110,12 +110,15 @@ func (r *fetchReply) add(asked *fetchPartition, read *replica.Read) {
 	case isUnknown(err):
 		p.AbortedTransactions = orEmpty(p.AbortedTransactions)
 	case err == nil:
-		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = read.HighWatermark, read.HighWatermark, read.LogStart
+		p.HighWatermark, p.LastStableOffset, p.LogStartOffset = read.HighWatermark, read.Stable, read.LogStart
 		if read.Elsewhere != nil {
 			p.PreferredReadReplica = *read.Elsewhere
 		}
 		if r.req.IsolationLevel == readCommitted {
-			p.AbortedTransactions = orEmpty(p.AbortedTransactions)
+			p.AbortedTransactions = make([]kmsg.FetchResponseTopicPartitionAbortedTransaction, len(read.Aborted))
+			for i, a := range read.Aborted {
+				p.AbortedTransactions[i].ProducerID, p.AbortedTransactions[i].FirstOffset = a.ProducerID, a.FirstOffset
+			}
 		}
 	case r.req.Version >= 16 && (errors.Is(err, kerr.NotLeaderForPartition) || errors.Is(err, kerr.FencedLeaderEpoch)):
 		topic, _ := r.resolve(asked.topic)

@@ -13,7 +13,10 @@ import (
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
-const groupKey = 0
+const (
+	groupKey       = 0
+	transactionKey = 1
+)
 
 func (h *Handler) findCoordinator(c *call, req *kmsg.FindCoordinatorRequest) kmsg.Response {
 	keys := req.CoordinatorKeys
@@ -49,10 +52,10 @@ func (h *Handler) findCoordinator(c *call, req *kmsg.FindCoordinatorRequest) kms
 
 // coordinatorTopic returns the topic whose leaders coordinate a type of key, and creates it on first use.
 func (h *Handler) coordinatorTopic(c *call, keyType int8) (*metadata.Topic, error) {
-	if keyType != groupKey {
-		return nil, protocol.Errorf(kerr.InvalidRequest, "this broker coordinates only groups, and no transactions (key type %d)", keyType)
+	name, known := map[int8]string{groupKey: metadata.OffsetsTopic, transactionKey: metadata.TransactionsTopic}[keyType]
+	if !known {
+		return nil, protocol.Errorf(kerr.InvalidRequest, "this broker coordinates only groups and transactions (key type %d)", keyType)
 	}
-	name := metadata.OffsetsTopic
 	h.createMissing(c, name)
 	if topic := c.image.Topic(name); topic != nil {
 		return topic, nil

@@ -13,23 +13,27 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kiesel-mq/kiesel/group"
+	"github.com/kiesel-mq/kiesel/internal/clock"
 	"github.com/kiesel-mq/kiesel/internal/config"
 	"github.com/kiesel-mq/kiesel/internal/controller"
 	"github.com/kiesel-mq/kiesel/internal/disk"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
 	"github.com/kiesel-mq/kiesel/internal/replica"
+	"github.com/kiesel-mq/kiesel/internal/txn"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
 // Broker is the parts of a broker that requests reach.
 type Broker struct {
-	NodeID     int32
-	Metadata   *metadata.Current
-	Controller *controller.Controller
-	Replicas   *replica.Manager
-	Groups     *group.Coordinator
-	Folder     *disk.Folder
-	Logger     zerolog.Logger
+	NodeID       int32
+	Metadata     *metadata.Current
+	Controller   *controller.Controller
+	Replicas     *replica.Manager
+	Groups       *group.Coordinator
+	Transactions *txn.Coordinator
+	Calendar     *clock.Calendar
+	Folder       *disk.Folder
+	Logger       zerolog.Logger
 }
 
 // Handler answers the requests of all of a broker's connections.

@@ -58,7 +58,7 @@ func (h *Handler) listOffset(req *kmsg.ListOffsetsRequest, topic *metadata.Topic
 		answer.OldStyleOffsets, err = oldStyleOffsets(term, asked)
 		return err
 	}
-	position, found, err := term.Find(asked.Timestamp)
+	position, found, err := term.Find(asked.Timestamp, req.IsolationLevel == readCommitted)
 	if found {
 		answer.Offset, answer.Timestamp, answer.LeaderEpoch = position.Offset, position.Timestamp, position.LeaderEpoch
 	}
@@ -82,13 +82,13 @@ func understands(version int16, timestamp int64) bool {
 // oldStyleOffsets lists, newest first, the places from which to read to miss nothing
 // after the time. In Kafka they are where segments begin; here the log is one segment.
 func oldStyleOffsets(term *replica.Term, asked kmsg.ListOffsetsRequestTopicPartition) ([]int64, error) {
-	start, _, err := term.Find(replica.Earliest)
+	start, _, err := term.Find(replica.Earliest, false)
 	if err != nil {
 		return nil, err
 	}
-	position, found, err := term.Find(asked.Timestamp)
+	position, found, err := term.Find(asked.Timestamp, false)
 	if err == nil && !found {
-		position, _, err = term.Find(replica.Latest)
+		position, _, err = term.Find(replica.Latest, false)
 	}
 	if err != nil {
 		return nil, err

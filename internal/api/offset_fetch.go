@@ -13,6 +13,7 @@ import (
 //	0   meant ZooKeeper; here it is version 1
 //	2   null topics for all of them, and an error for the whole group
 //	5   the leader epoch
+//	7   can refuse offsets that a transaction is about to replace
 //	8   many groups at once
 //	10  topic ids
 func (h *Handler) offsetFetch(c *call, req *kmsg.OffsetFetchRequest) kmsg.Response {
@@ -23,7 +24,7 @@ func (h *Handler) offsetFetch(c *call, req *kmsg.OffsetFetchRequest) kmsg.Respon
 	for _, asked := range distinct(req.Groups, func(g kmsg.OffsetFetchRequestGroup) string { return g.Group }) {
 		fetched := kmsg.NewOffsetFetchResponseGroup()
 		fetched.Group = asked.Group
-		if topics, err := h.fetchOffsets(c, asked, req.Version); err != nil {
+		if topics, err := h.fetchOffsets(c, asked, req); err != nil {
 			fetched.ErrorCode = protocol.ErrorCode(err)
 		} else {
 			fetched.Topics = topics
@@ -45,7 +46,7 @@ func (h *Handler) offsetFetchOfOneGroup(c *call, req *kmsg.OffsetFetchRequest) k
 		topic.Topic, topic.Partitions = old.Topic, old.Partitions
 		asked.Topics = append(asked.Topics, topic)
 	}
-	topics, err := h.fetchOffsets(c, asked, req.Version)
+	topics, err := h.fetchOffsets(c, asked, req)
 
 	resp := kmsg.NewPtrOffsetFetchResponse()
 	if resp.ErrorCode = protocol.ErrorCode(err); err != nil && req.Version >= 2 {
@@ -63,12 +64,12 @@ func (h *Handler) offsetFetchOfOneGroup(c *call, req *kmsg.OffsetFetchRequest) k
 }
 
 // fetchOffsets returns one group's offsets. An error is also set in each partition that was named.
-func (h *Handler) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, version int16) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+func (h *Handler) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, req *kmsg.OffsetFetchRequest) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
 	if asked.Topics == nil {
-		return h.fetchAllOffsets(c, asked.Group)
+		return h.fetchAllOffsets(c, asked.Group, req.RequireStable)
 	}
-	offsets := offsetsToFetch(c, asked.Topics, version >= firstOffsetsByTopicID)
-	err := h.Groups.FetchOffsets(c.ctx, asked.Group, offsets)
+	offsets := offsetsToFetch(c, asked.Topics, req.Version >= firstOffsetsByTopicID)
+	err := h.Groups.FetchOffsets(c.ctx, asked.Group, offsets, req.RequireStable)
 
 	var topics []kmsg.OffsetFetchResponseGroupTopic
 	for _, named := range asked.Topics {
@@ -104,8 +105,8 @@ func offsetsToFetch(c *call, topics []kmsg.OffsetFetchRequestGroupTopic, byID bo
 	return offsets
 }
 
-func (h *Handler) fetchAllOffsets(c *call, id string) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
-	offsets, err := h.Groups.AllOffsets(c.ctx, id)
+func (h *Handler) fetchAllOffsets(c *call, id string, stable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+	offsets, err := h.Groups.AllOffsets(c.ctx, id, stable)
 	var topics []kmsg.OffsetFetchResponseGroupTopic
 	for _, offset := range offsets {
 		known := c.image.Topic(offset.Topic)

@@ -1,7 +1,8 @@
 package api
 
 // Produce v0-13. v3 brings record batches in place of message sets, v7 allows zstd,
-// v8 names the records at fault, v10 points to the leader, and v13 names topics by id.
+// v8 names the records at fault, v10 points to the leader, v12 adds the partition to a transaction,
+// and v13 names topics by id.
 
 import (
 	"errors"
@@ -25,6 +26,7 @@ const (
 
 func (h *Handler) produce(c *call, req *kmsg.ProduceRequest) kmsg.Response {
 	appends := h.admit(c, req)
+	h.verifyProduce(c, req, appends)
 	h.Replicas.Produce(appends, req.Acks == acksAll)
 	switch req.Acks {
 	case acksNone:
@@ -58,9 +60,6 @@ func (h *Handler) admit(c *call, req *kmsg.ProduceRequest) []replica.Append {
 			}
 			if a.Err == nil {
 				a.Batch, a.Err = protocol.Admit(p.Records, req.Version, a.Term.Settings().Rules, now)
-			}
-			if a.Err == nil && a.Batch.IsTransactional() {
-				a.Err = protocol.Errorf(kerr.InvalidTxnState, "this broker has no transactions")
 			}
 			appends = append(appends, a)
 		}

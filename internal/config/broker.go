@@ -40,6 +40,7 @@ type Broker struct {
 	Cluster      Cluster
 	Groups       Groups
 	OffsetsTopic InternalTopic
+	Transactions Transactions
 }
 
 // Groups is the settings of the group coordinator.
@@ -169,7 +170,8 @@ func (v View) Broker() *Broker {
 
 		MinInsyncReplicas: get.int("min.insync.replicas"),
 
-		Cluster: get.cluster(node),
+		Cluster:      get.cluster(node),
+		Transactions: get.transactions(),
 		Groups: Groups{
 			InitialRebalanceDelay:  get.millis("group.initial.rebalance.delay.ms"),
 			MinSessionTimeout:      get.millis("group.min.session.timeout.ms"),

@@ -73,7 +73,7 @@ var tables = sync.OnceValue(func() map[string]Table {
 			scopes[scope][setting.Name] = setting
 		}
 	}
-	for _, m := range slices.Concat(brokerMeanings(), clusterMeanings()) {
+	for _, m := range slices.Concat(brokerMeanings(), clusterMeanings(), transactionMeanings()) {
 		m.applyTo(scopes["broker"][m.name])
 	}
 	for _, m := range topicMeanings() {

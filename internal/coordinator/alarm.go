@@ -52,3 +52,10 @@ func (s *shard[M]) ring() {
 		return nil
 	})
 }
+
+// planReload has a shard that a failure has left unloaded try again.
+func (s *shard[M]) planReload() {
+	if s.reload.stop(); s.live == nil && !s.isDropped() {
+		s.reload.timer = time.AfterFunc(alarmRetry, s.ring)
+	}
+}

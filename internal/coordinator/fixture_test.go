@@ -14,6 +14,7 @@ import (
 
 	"github.com/kiesel-mq/kiesel/internal/clock"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
+	"github.com/kiesel-mq/kiesel/log"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -61,6 +62,10 @@ func (l *fakeLog) Append(batch protocol.Batch) (int64, error) {
 	batch.Place(l.end, 0)
 	l.batches, l.end = append(l.batches, batch), batch.LastOffset()+1
 	return l.end, nil
+}
+
+func (l *fakeLog) AppendInTransaction(batch protocol.Batch, _ log.Guard, _ bool) (int64, error) {
+	return l.Append(batch)
 }
 
 func (l *fakeLog) AwaitCommit(ctx context.Context, end int64) error {

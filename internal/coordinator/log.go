@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -42,17 +43,25 @@ func (s *shard[M]) load() error {
 			offset = batch.LastOffset() + 1
 		}
 	}
-	s.live = &instance[M]{machine: machine, end: end, discarded: make(chan struct{})}
+	s.live = &instance[M]{machine: machine, end: end}
+	s.live.ctx, s.live.cancel = context.WithCancel(context.Background())
 	return nil
 }
 
 func replayBatch(machine Machine, batch protocol.Batch) error {
+	replay := machine.Replay
+	if m, ok := machine.(Transactional); ok && batch.IsTransactional() {
+		if marker, ok := batch.Marker(); ok {
+			m.ReplayMarker(batch.ProducerID(), marker.Commit)
+		}
+		replay = func(record protocol.Record) error { return m.ReplayPending(batch.ProducerID(), record) }
+	}
 	if batch.IsControl() {
 		return nil
 	}
 	var failure error
 	err := batch.Each(func(record protocol.Record) bool {
-		failure = machine.Replay(record)
+		failure = replay(record)
 		return failure == nil
 	})
 	return cmp.Or(err, failure)
@@ -76,6 +85,16 @@ func (s *shard[M]) store(step *Step) error {
 			if err := s.live.machine.Replay(record); err != nil {
 				return fmt.Errorf("replaying the new record at offset %d: %w", record.Offset, err)
 			}
+		}
+		s.live.end = end
+	}
+	for _, w := range step.InTransactions {
+		end, err := s.log.AppendInTransaction(w.Batches[0], w.Guard, w.RaisesEpoch)
+		if err == nil {
+			err = replayBatch(s.live.machine, w.Batches[0])
+		}
+		if err != nil {
+			return err
 		}
 		s.live.end = end
 	}

@@ -59,7 +59,7 @@ func await[M Machine, T any](ctx context.Context, s *shard[M], do func(M, *Step,
 	reply := &Reply[T]{ticket: ticket{released: make(chan struct{})}}
 	var discarded <-chan struct{}
 	err := s.enter(ctx, func() error {
-		discarded = s.live.discarded
+		discarded = s.live.ctx.Done()
 		return s.step(func(step *Step) { do(s.live.machine, step, reply) })
 	})
 	if err == nil {
@@ -98,6 +98,10 @@ func forClient(err error) error {
 		return kerr.NotCoordinator
 	case kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend, kerr.RequestTimedOut, kerr.UnknownTopicOrPartition:
 		return kerr.CoordinatorNotAvailable
+	default:
+		if breaksTransaction(code) {
+			return err
+		}
 	}
 	return protocol.Errorf(kerr.UnknownServerError, "the coordinator failed: %v", err)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kiesel-mq/kiesel/internal/clock"
 	"github.com/kiesel-mq/kiesel/internal/metadata"
+	"github.com/kiesel-mq/kiesel/log"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -24,6 +25,7 @@ type Log interface {
 	Bounds() (start, end int64, err error)
 	Read(offset int64, maxBytes int) ([]protocol.Batch, error)
 	Append(protocol.Batch) (end int64, err error)
+	AppendInTransaction(batch protocol.Batch, guard log.Guard, raisesEpoch bool) (end int64, err error)
 	AwaitCommit(ctx context.Context, end int64) error
 }
 
@@ -76,7 +78,7 @@ func (r *Runtime[M]) Apply(change metadata.Change) {
 	var added []*shard[M]
 	for i, state := range topic.Partitions {
 		if index := int32(i); state.Leader == r.opts.NodeID && r.shards[index] == nil {
-			r.shards[index] = newShard(&r.opts, topic.PartitionID(index), state.LeaderEpoch)
+			r.shards[index] = newShard(&r.opts, &r.background, topic.PartitionID(index), state.LeaderEpoch)
 			added = append(added, r.shards[index])
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -15,31 +16,34 @@ import (
 
 // shard is one partition during one term of leadership.
 type shard[M Machine] struct {
-	opts    *Options[M]
-	id      protocol.PartitionID
-	epoch   int32
-	log     Log
-	dropped chan struct{} // closed when the term ends
-	chores  chores[M]
+	opts       *Options[M]
+	background *sync.WaitGroup
+	id         protocol.PartitionID
+	epoch      int32
+	log        Log
+	dropped    chan struct{} // closed when the term ends
+	chores     chores[M]
 
 	// turn is a lock that a request can give up waiting for. It guards live.
-	turn chan struct{}
-	live *instance[M] // nil while the shard is not loaded
+	turn   chan struct{}
+	live   *instance[M] // nil while the shard is not loaded
+	reload alarm        // set after a failure, because timers and jobs must go on even if nobody asks
 }
 
 // instance is a machine from its load until it is discarded.
 type instance[M Machine] struct {
-	machine   M
-	started   bool  // Loaded has run, and its records are stored
-	end       int64 // of the records that it has replayed
-	timers    Timers
-	alarm     alarm
-	discarded chan struct{}
+	machine M
+	started bool  // Loaded has run, and its records are stored
+	end     int64 // of the records that it has replayed
+	timers  Timers
+	alarm   alarm
+	ctx     context.Context // ends when it is discarded
+	cancel  context.CancelFunc
 }
 
-func newShard[M Machine](opts *Options[M], id protocol.PartitionID, epoch int32) *shard[M] {
+func newShard[M Machine](opts *Options[M], background *sync.WaitGroup, id protocol.PartitionID, epoch int32) *shard[M] {
 	return &shard[M]{
-		opts: opts, id: id, epoch: epoch, log: opts.Open(id, epoch),
+		opts: opts, background: background, id: id, epoch: epoch, log: opts.Open(id, epoch),
 		dropped: make(chan struct{}), turn: make(chan struct{}, 1),
 	}
 }
@@ -54,6 +58,7 @@ func (s *shard[M]) enter(ctx context.Context, work func() error) (err error) {
 		return kerr.RequestTimedOut
 	}
 	defer func() { <-s.turn }()
+	defer s.planReload()
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
@@ -99,7 +104,7 @@ func (s *shard[M]) catchUp() error {
 // step gives the machine one turn, stores its records and releases its answers.
 func (s *shard[M]) step(do func(*Step)) error {
 	live, now := s.live, time.Now()
-	step := &Step{Now: now, Calendar: now.Add(s.opts.Calendar.Skew()), Timers: &live.timers}
+	step := &Step{Now: now, Calendar: now.Add(s.opts.Calendar.Skew()), Epoch: s.epoch, Timers: &live.timers}
 	do(step)
 	err := s.store(step)
 	for _, t := range step.answered {
@@ -107,13 +112,19 @@ func (s *shard[M]) step(do func(*Step)) error {
 		close(t.released)
 	}
 	if err != nil {
-		s.report(err, "the coordinator cannot write to a partition")
 		// A refused batch leaves no trace. After any other failure only the log knows what it holds.
-		refused := errors.Is(err, kerr.NotEnoughReplicas) || errors.Is(err, kerr.MessageTooLarge)
+		code, _ := errors.AsType[*kerr.Error](err)
+		refused := code == kerr.NotEnoughReplicas || code == kerr.MessageTooLarge || breaksTransaction(code)
+		if !breaksTransaction(code) {
+			s.report(err, "the coordinator cannot write to a partition")
+		}
 		if step.ahead || !refused {
 			s.discard()
 		}
 		return err
+	}
+	for _, job := range step.jobs {
+		s.start(live, job)
 	}
 	for _, note := range step.Notes {
 		s.opts.Logger.Info().Msg(note)
@@ -127,7 +138,7 @@ func (s *shard[M]) discard() {
 		return
 	}
 	s.live.alarm.stop()
-	close(s.live.discarded)
+	s.live.cancel()
 	s.live = nil
 }
 
@@ -135,6 +146,7 @@ func (s *shard[M]) discard() {
 func (s *shard[M]) retire() {
 	s.turn <- struct{}{}
 	s.discard()
+	s.reload.stop()
 	<-s.turn
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kiesel-mq/kiesel/log"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -22,12 +23,15 @@ type Machine interface {
 type Step struct {
 	Now      time.Time // elapsed time, for sessions and waits
 	Calendar time.Time // for expiry
+	Epoch    int32     // of the partition's leader, which tells this coordinator from earlier ones
 	Timers   *Timers
 
-	Writes [][]protocol.Record // each is stored whole or not at all
-	Notes  []string            // for the broker's log
+	Writes         [][]protocol.Record // each is stored whole or not at all
+	InTransactions []log.Write         // stored after those
+	Notes          []string            // for the broker's log
 
 	answered []*ticket
+	jobs     []Job
 	ahead    bool
 }
 

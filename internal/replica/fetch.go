@@ -3,11 +3,13 @@ package replica
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/kiesel-mq/kiesel/internal/pace"
+	"github.com/kiesel-mq/kiesel/log"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
@@ -17,6 +19,9 @@ type Fetch struct {
 	MinBytes int
 	MaxBytes int
 	MaxWait  time.Duration
+
+	// ReadCommitted stops at the last stable offset, and lists the aborted transactions.
+	ReadCommitted bool
 
 	// Oversize lets the first batch exceed the limits, so that no consumer is stuck behind it.
 	Oversize bool
@@ -31,7 +36,9 @@ type Read struct {
 	MaxBytes int
 
 	Batches       []protocol.Batch
+	Aborted       []log.Aborted
 	HighWatermark int64
+	Stable        int64
 	LogStart      int64
 	Err           error
 
@@ -97,15 +104,19 @@ func (f *Fetch) read(r *Read) error {
 		return err
 	}
 	start, end := v.log.Bounds()
-	r.HighWatermark, r.LogStart = v.committed, start
+	r.HighWatermark, r.Stable, r.LogStart = v.committed, v.readable(true), start
+	from, limit := r.Offset, r.HighWatermark
+	if f.ReadCommitted {
+		limit = r.Stable
+	}
 	if r.Offset < start || r.Offset > end {
 		return kerr.OffsetOutOfRange
 	}
-	if r.Offset >= v.committed || r.Elsewhere != nil {
+	if r.Offset >= limit || r.Elsewhere != nil {
 		return nil
 	}
 	room := max(0, min(r.MaxBytes-r.bytes, f.MaxBytes-f.bytes))
-	batches, err := v.log.Read(r.Offset, v.committed, room, f.Oversize && f.bytes == 0)
+	batches, err := v.log.Read(r.Offset, limit, room, f.Oversize && f.bytes == 0)
 	for _, batch := range batches {
 		r.bytes += len(batch)
 		f.bytes += len(batch)
@@ -116,7 +127,13 @@ func (f *Fetch) read(r *Read) error {
 	} else {
 		r.Batches = append(r.Batches[:len(r.Batches):len(r.Batches)], batches...)
 	}
-	r.full = r.Offset < v.committed
+	r.full = r.Offset < limit
+	if err != nil || !f.ReadCommitted || len(batches) == 0 {
+		return err
+	}
+	aborted, err := v.log.Aborted(from, r.Offset)
+	earlier := r.Aborted // A transaction may reach into what the last call read.
+	r.Aborted = append(earlier, slices.DeleteFunc(aborted, func(a log.Aborted) bool { return slices.Contains(earlier, a) })...)
 	return err
 }
 

@@ -21,12 +21,12 @@ const (
 )
 
 // Find returns the first committed record at or after a time, or the place that a special timestamp names.
-func (t *Term) Find(timestamp int64) (position log.Position, found bool, err error) {
+func (t *Term) Find(timestamp int64, readCommitted bool) (position log.Position, found bool, err error) {
 	v, err := t.open()
 	if err != nil {
 		return position, false, err
 	}
-	position, found, err = t.find(v, timestamp)
+	position, found, err = t.find(v, timestamp, v.readable(readCommitted))
 	// A new leader's watermark may lag behind what the last one showed, and an answer must not go back.
 	if open := timestamp == Latest || timestamp == LargestTime || timestamp >= 0 && !found; err == nil && open && v.committed < v.epochStart {
 		return position, false, kerr.OffsetNotAvailable
@@ -34,10 +34,10 @@ func (t *Term) Find(timestamp int64) (position log.Position, found bool, err err
 	return position, found, err
 }
 
-func (t *Term) find(v view, timestamp int64) (position log.Position, found bool, err error) {
+func (t *Term) find(v view, timestamp, limit int64) (position log.Position, found bool, err error) {
 	switch timestamp {
 	case Latest:
-		return log.Position{Offset: v.committed, Timestamp: protocol.NoTimestamp, LeaderEpoch: t.epoch}, true, nil
+		return log.Position{Offset: limit, Timestamp: protocol.NoTimestamp, LeaderEpoch: t.epoch}, true, nil
 	case Earliest, EarliestLocal:
 		start, _ := v.log.Bounds()
 		epoch := v.log.EpochAt(start)
@@ -46,11 +46,11 @@ func (t *Term) find(v view, timestamp int64) (position log.Position, found bool,
 		}
 		return log.Position{Offset: start, Timestamp: protocol.NoTimestamp, LeaderEpoch: epoch}, true, nil
 	case LargestTime:
-		return v.log.FindMaxTime(v.committed)
+		return v.log.FindMaxTime(limit)
 	case LatestTiered, EarliestPending:
 		return position, false, nil // There is no tiered storage.
 	}
-	return v.log.FindTime(timestamp, v.committed)
+	return v.log.FindTime(timestamp, limit)
 }
 
 // EpochEnd returns the largest leader epoch of this log that is not above

@@ -24,7 +24,7 @@ func TestOffsetsAreFoundByTimeAndByEpoch(t *testing.T) {
 			Earliest: {Timestamp: -1}, Latest: {Offset: 2, Timestamp: -1, LeaderEpoch: 4},
 			first: {Timestamp: first}, first + 1: second, LargestTime: second, first + 1001: nil, LatestTiered: nil,
 		} {
-			got, found, err := r.term(0).Find(timestamp)
+			got, found, err := r.term(0).Find(timestamp, false)
 			check(t, err)
 			if expect(t, fmt.Sprint("found at ", timestamp), found, want != nil); found {
 				expect(t, fmt.Sprint("position at ", timestamp), got, *want)

@@ -13,8 +13,10 @@ import (
 
 // Append is one partition's share of a produce, and its outcome. One that has an Err already is skipped.
 type Append struct {
-	Term  *Term
-	Batch protocol.Batch
+	Term        *Term
+	Batch       protocol.Batch
+	Guard       log.Guard // for a transactional batch
+	RaisesEpoch bool      // for a marker
 
 	// For a retry that was recognised, the first three are those of the first try.
 	BaseOffset, End int64
@@ -29,18 +31,35 @@ func (m *Manager) Produce(appends []Append, needReplicas bool) {
 	m.write(appends, log.FromClient, needReplicas)
 }
 
+// WriteMarkers is [Manager.Produce] for the markers that end a transaction.
+func (m *Manager) WriteMarkers(appends []Append) { m.write(appends, log.FromCoordinator, true) }
+
 // Append stores a coordinator's batch, and returns the end to give [Term.AwaitCommit].
 func (t *Term) Append(batch protocol.Batch) (end int64, err error) {
+	return t.AppendInTransaction(batch, log.Guard{}, false)
+}
+
+// AppendInTransaction is [Term.Append] with what [Append] says of a transaction.
+func (t *Term) AppendInTransaction(batch protocol.Batch, guard log.Guard, raisesEpoch bool) (end int64, err error) {
 	v, err := t.open()
 	if err != nil {
 		return 0, err
 	}
-	if len(batch) > v.settings.Rules.MaxBytes {
+	if len(batch) > v.settings.Rules.MaxBytes && !batch.IsControl() {
 		return 0, kerr.MessageTooLarge
 	}
-	appends := []Append{{Term: t, Batch: batch}}
+	appends := []Append{{Term: t, Batch: batch, Guard: guard, RaisesEpoch: raisesEpoch}}
 	t.manager.write(appends, log.FromCoordinator, true)
 	return appends[0].End, appends[0].Err
+}
+
+// Guard is [log.Partition.Guard].
+func (t *Term) Guard(producer protocol.Producer) (g log.Guard, open bool, err error) {
+	v, err := t.open()
+	if err == nil {
+		g, open = v.log.Guard(producer)
+	}
+	return g, open, err
 }
 
 func (m *Manager) write(appends []Append, origin log.Origin, needReplicas bool) {
@@ -61,7 +80,7 @@ func (m *Manager) write(appends []Append, origin log.Origin, needReplicas bool) 
 		}
 		writes = append(writes, log.Write{
 			Partition: v.log, Batches: []protocol.Batch{a.Batch},
-			Origin: origin, LeaderEpoch: a.Term.epoch, Fsync: v.settings.Fsync,
+			Origin: origin, LeaderEpoch: a.Term.epoch, Fsync: v.settings.Fsync, Guard: a.Guard, RaisesEpoch: a.RaisesEpoch,
 		})
 	}
 	m.opts.Store.Append(writes)

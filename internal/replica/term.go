@@ -40,6 +40,9 @@ func (m *Manager) newTerm(id protocol.PartitionID, state *metadata.Partition, se
 	}
 }
 
+// ID returns the partition.
+func (t *Term) ID() protocol.PartitionID { return t.id }
+
 // Settings returns the settings of the partition's topic.
 func (t *Term) Settings() *config.Topic {
 	t.mu.Lock()
@@ -80,6 +83,14 @@ type view struct {
 
 	// Only of a leader.
 	epochStart, end int64
+}
+
+// readable returns the end of what a consumer may read: the high watermark, or the last stable offset.
+func (v view) readable(committedOnly bool) int64 {
+	if committedOnly {
+		return min(v.committed, v.log.Stable())
+	}
+	return v.committed
 }
 
 // open returns the term as it stands, and loads its log on first use.

@@ -25,6 +25,16 @@ func (g *Group) AcceptCommit(step *coordinator.Step, id string, instance *string
 	return nil
 }
 
+// AcceptTransactionalCommit is [Group.AcceptCommit] for a producer. An old one names no member, and a
+// rebalance does not stop it: the next owner waits until the transaction has ended.
+func (g *Group) AcceptTransactionalCommit(id string, instance *string, generation int32) error {
+	if generation < 0 && (g.state == empty || id == "" && instance == nil) {
+		return nil
+	}
+	_, err := g.identifyCurrent(id, instance, generation)
+	return err
+}
+
 // AcceptOffsetDelete says whether offsets may be deleted, for topics that the group does not consume.
 func (g *Group) AcceptOffsetDelete() error {
 	if g.state != empty && g.protocolType != consumerType {

@@ -17,13 +17,14 @@ func (m *Machine) Expire(step *coordinator.Step) {
 			continue
 		}
 		expired := m.offsets.Select(id, func(o record.Offset) bool {
-			return !g.Consumes(o.Topic) && offsets.Expired(o.Value, idleSince, retention, step.Calendar)
+			return !g.Consumes(o.Topic) && !m.pending.Has(id, o.Topic, o.Partition) &&
+				offsets.Expired(o.Value, idleSince, retention, step.Calendar)
 		})
 		if len(expired) > 0 {
 			step.Notef("group %q loses %d of its offsets to expiry", id, len(expired))
 			deleteOffsets(step, expired)
 		}
-		if g.IsIdle() && len(expired) == m.offsets.Count(id) {
+		if g.IsIdle() && !m.pending.HasAny(id) && len(expired) == m.offsets.Count(id) {
 			g.Delete(step)
 		}
 	}
@@ -34,6 +35,7 @@ func (m *Machine) ForgetTopics(step *coordinator.Step, gone func(topic string) b
 	for _, id := range m.offsets.Groups() {
 		deleteOffsets(step, m.offsets.Select(id, func(o record.Offset) bool { return gone(o.Topic) }))
 	}
+	deleteOffsets(step, m.pending.Select(func(o record.Offset) bool { return gone(o.Topic) }))
 }
 
 // deleteOffsets writes each tombstone by itself, because together they may not fit a batch.

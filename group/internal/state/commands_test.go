@@ -203,7 +203,7 @@ func (w *world) show() {
 	for _, m := range described.Members {
 		line += " " + m.MemberID + "=" + string(m.MemberAssignment)
 	}
-	for _, o := range w.machine.FetchAll(groupID) {
+	for _, o := range w.machine.FetchAll(groupID, false) {
 		line += ", " + o.Topic + " at " + strconv.FormatInt(o.Offset, 10)
 	}
 	w.printf("%s", line)

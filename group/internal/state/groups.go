@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kiesel-mq/kiesel/group/internal/classic"
+	"github.com/kiesel-mq/kiesel/group/internal/record"
 	"github.com/kiesel-mq/kiesel/internal/coordinator"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
@@ -65,6 +66,7 @@ func (m *Machine) Delete(step *coordinator.Step, id string) error {
 	}
 	// The group goes last, so that no offset is ever without one.
 	deleteOffsets(step, m.offsets.Of(id))
+	deleteOffsets(step, m.pending.Select(func(o record.Offset) bool { return o.Group == id }))
 	g.Delete(step)
 	return nil
 }

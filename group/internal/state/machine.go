@@ -27,6 +27,7 @@ type group interface {
 	Listing() kmsg.ListGroupsResponseGroup
 
 	AcceptCommit(step *coordinator.Step, memberID string, instanceID *string, generation int32) error
+	AcceptTransactionalCommit(memberID string, instanceID *string, generation int32) error
 	AcceptOffsetDelete() error
 	Consumes(topic string) bool
 	Retention() (idleSince int64, expires bool)
@@ -38,6 +39,7 @@ type Machine struct {
 	image    func() *metadata.Image
 	groups   map[string]group
 	offsets  offsets.Table
+	pending  offsets.Pending
 }
 
 // New returns a machine with no groups, which asks the two functions for the newest settings and metadata.
@@ -53,9 +55,10 @@ func (m *Machine) Replay(stored protocol.Record) error {
 	}
 	switch r := decoded.(type) {
 	case record.Offset:
-		if r.Value != nil && m.groups[r.Group] == nil {
-			m.groups[r.Group] = classic.New(r.Group, m.settings) // It has no record but its offsets.
+		if r.Value != nil {
+			m.ensureGroup(r.Group)
 		}
+		m.pending.Overtake(r)
 		m.offsets.Replay(r)
 	case record.Classic:
 		if r.Value == nil {

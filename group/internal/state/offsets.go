@@ -22,6 +22,7 @@ type Commit struct {
 	Generation      int32 // negative from a client that is no member
 	RetentionMillis int64 // or DefaultRetention
 	Offsets         []Offset
+	Transaction     *Transaction // nil outside one
 }
 
 // Offset is a group's position in one partition, and the outcome of a request about it.
@@ -37,12 +38,8 @@ type Offset struct {
 
 // Commit stores those offsets that have no error, all at once, and sets the error of any that it refuses.
 func (m *Machine) Commit(step *coordinator.Step, c Commit) error {
-	if g := m.groups[c.Group]; g != nil {
-		if err := g.AcceptCommit(step, c.MemberID, c.InstanceID, c.Generation); err != nil {
-			return err
-		}
-	} else if c.Generation >= 0 {
-		return notFound(c.Group)
+	if err := m.acceptCommit(step, c); err != nil {
+		return err
 	}
 	now, expiry := step.Calendar.UnixMilli(), int64(record.NoTime)
 	if c.RetentionMillis != DefaultRetention {
@@ -64,7 +61,23 @@ func (m *Machine) Commit(step *coordinator.Step, c Commit) error {
 			}.Encode())
 		}
 	}
-	step.Write(records...)
+	if t := c.Transaction; t != nil {
+		step.WriteInTransaction(t.Producer, t.Guard, records...)
+	} else {
+		step.Write(records...)
+	}
+	return nil
+}
+
+func (m *Machine) acceptCommit(step *coordinator.Step, c Commit) error {
+	switch g := m.groups[c.Group]; {
+	case g != nil && c.Transaction != nil:
+		return g.AcceptTransactionalCommit(c.MemberID, c.InstanceID, c.Generation)
+	case g != nil:
+		return g.AcceptCommit(step, c.MemberID, c.InstanceID, c.Generation)
+	case c.Generation >= 0:
+		return notFound(c.Group)
+	}
 	return nil
 }
 
@@ -82,9 +95,12 @@ func (m *Machine) checkOffset(o *Offset) error {
 }
 
 // Fetch fills in the offsets that a group has committed, and leaves the others as they are.
-func (m *Machine) Fetch(id string, wanted []Offset) {
+func (m *Machine) Fetch(id string, wanted []Offset, stable bool) {
 	for i := range wanted {
 		o := &wanted[i]
+		if stable && o.Err == nil && m.pending.Has(id, o.Topic, o.Partition) {
+			o.Err = kerr.UnstableOffsetCommit
+		}
 		if c := m.offsets.Get(id, o.Topic, o.Partition); c != nil && o.Err == nil {
 			o.Offset, o.LeaderEpoch, o.Metadata = c.Offset, c.LeaderEpoch, c.Metadata
 		}
@@ -92,14 +108,12 @@ func (m *Machine) Fetch(id string, wanted []Offset) {
 }
 
 // FetchAll returns every offset of a group, in the order of topic and partition.
-func (m *Machine) FetchAll(id string) []Offset {
+func (m *Machine) FetchAll(id string, stable bool) []Offset {
 	var all []Offset
 	for _, r := range m.offsets.Of(id) {
-		all = append(all, Offset{
-			Topic: r.Topic, Partition: r.Partition,
-			Offset: r.Value.Offset, LeaderEpoch: r.Value.LeaderEpoch, Metadata: r.Value.Metadata,
-		})
+		all = append(all, Offset{Topic: r.Topic, Partition: r.Partition, Offset: -1, LeaderEpoch: -1})
 	}
+	m.Fetch(id, all, stable)
 	return all
 }
 
@@ -117,7 +131,7 @@ func (m *Machine) DeleteOffsets(step *coordinator.Step, id string, doomed []Offs
 		case o.Err != nil:
 		case g.Consumes(o.Topic):
 			doomed[i].Err = kerr.GroupSubscribedToTopic
-		case m.offsets.Get(id, o.Topic, o.Partition) != nil:
+		case m.offsets.Get(id, o.Topic, o.Partition) != nil || m.pending.Has(id, o.Topic, o.Partition):
 			step.Write(record.Offset{Group: id, Topic: o.Topic, Partition: o.Partition}.Encode())
 		}
 	}
