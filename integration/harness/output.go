@@ -47,7 +47,7 @@ func (o *Output) Await(what string, done func(lines []string) bool) {
 	deadline := time.After(Patience)
 	for {
 		// Read the exit first: if it has happened, the text is complete.
-		exited := p.hasExited()
+		exited := p.HasExited()
 		text, changed := o.snapshot()
 		if done(splitLines(text[:strings.LastIndexByte(text, '\n')+1])) {
 			return

@@ -105,7 +105,8 @@ func (p *Process) Resume() {
 	p.Signal(syscall.SIGCONT)
 }
 
-func (p *Process) hasExited() bool {
+// HasExited reports whether the process has ended, and does not wait for it.
+func (p *Process) HasExited() bool {
 	select {
 	case <-p.exited:
 		return true
