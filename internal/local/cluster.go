@@ -177,7 +177,8 @@ func (c *Cluster) Reconfigure(id int32, edit func(*server.Config)) {
 // Close stops every broker cleanly.
 func (c *Cluster) Close() (err error) {
 	for _, id := range c.IDs() {
-		if b := c.Broker(id); b != nil {
+		// Several have nobody left to hand over to. One may be a node of a cluster across processes.
+		if b := c.Broker(id); b != nil && len(c.brokers) > 1 {
 			b.StopWithAll()
 		}
 	}
