@@ -44,14 +44,14 @@ func (c *Cluster) plan(opts Options) (release func(), err error) {
 	if count == 1 {
 		return func() {}, nil
 	}
-	if err := checkShared(opts, cmp.Or(opts.DataDir, settings.LogDirs[0])); err != nil {
+	if err := checkShared(opts, cmp.Or(opts.DataDir, settings.LogDirs[0]), c.IDs()); err != nil {
 		return func() {}, err
 	}
 	return c.connect(cmp.Or(opts.Listen, "127.0.0.1:9092"))
 }
 
 // checkShared refuses what cannot hold for several brokers at once.
-func checkShared(opts Options, dir string) error {
+func checkShared(opts Options, dir string, ids []int32) error {
 	for _, name := range []string{
 		"listeners", "advertised.listeners", "process.roles", "controller.quorum.voters", "controller.quorum.bootstrap.servers",
 	} {
@@ -60,7 +60,7 @@ func checkShared(opts Options, dir string) error {
 		}
 	}
 	if !opts.Memory && opts.Host.FS == nil && opts.Customize == nil {
-		return disk.CheckShared(dir)
+		return disk.CheckShared(dir, ids)
 	}
 	return nil
 }
