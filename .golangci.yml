@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [compat]
+  build-tags: [compat, synctests]
   # Two checkouts on one machine may lint at once.
   allow-parallel-runners: true
 

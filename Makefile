@@ -3,6 +3,7 @@
 # make test     the tests that need only Go, in every module
 # make lint     gofmt, go vet and golangci-lint
 # make race     the tests of `make test` under the race detector; needs a C compiler
+# make soak     real clients under seeded faults, and a check of their history; SEEDS=200 from SEED=1
 # make compat   the tests with other languages' clients; needs Java 17, Maven, Python 3.11, Node and kcat
 # make lint-drivers   the linters and type checkers of those clients' drivers; needs the same
 # make clean    remove bin/ and the downloads in .cache/
@@ -45,7 +46,7 @@ in_modules = @failed=0; for module in $(MODULES); do \
 need = @command -v $(1) >/dev/null || { \
 	echo "$(1) is needed and is not on PATH. Install it (Debian: apt-get install $(2))." >&2; exit 1; }
 
-.PHONY: build run test lint lint-drivers race compat compat-programs clean
+.PHONY: build run test soak lint lint-drivers race compat compat-programs clean
 
 build:
 	go build -o bin/kiesel ./cmd/kiesel
@@ -55,6 +56,16 @@ run: build
 
 test:
 	$(call in_modules,$(GO_TEST) ./...)
+	@$(MAKE) --no-print-directory soak SEEDS=6
+
+SEED := 1
+SEEDS := 200
+
+# The tag gives franz-go locks that let a fake clock run. A failing seed leaves its brokers' log in .cache/soak.
+soak:
+	@mkdir -p .cache/soak
+	cd integration && go test -count=1 -timeout $$((60 + 5 * $(SEEDS)))s -run TestSeeds $(TESTFLAGS) -tags synctests \
+		-artifacts -outputdir "$(CURDIR)/.cache/soak" ./soak -seed $(SEED) -seeds $(SEEDS)
 
 race: export CGO_ENABLED := 1
 race:
@@ -64,7 +75,7 @@ race:
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(find . -name '*.go' -not -path './.*' -exec gofmt -l {} +) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted >&2; exit 1; fi
-	$(call in_modules,go vet -tags compat ./...)
+	$(call in_modules,go vet -tags compat,synctests ./...)
 	$(call in_modules,"$(CURDIR)/$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" ./...)
 
 lint-drivers: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)
