@@ -121,6 +121,7 @@ func TestCommitRefusesPartitionsOneByOne(t *testing.T) {
 	wantGroupCode(t, fetchPosition(b.admin, 10, "", [16]byte{1}).Code, kerr.UnknownTopicID)
 
 	req.Group = overlong()
+	req.Topics[0].Partitions = req.Topics[0].Partitions[:1]
 	wantGroupCode(t, tool.send(8, req), kerr.InvalidGroupID)
 	req.Group, req.Generation = "unknown", 1
 	wantGroupCode(t, tool.send(8, req), kerr.IllegalGeneration)

@@ -58,10 +58,12 @@ func play(t testing.TB, addr string, r run) map[int]value {
 	}
 	replies := map[int]value{}
 	for i, s := range r.steps {
-		if !s.versions.has(r.version) {
-			p.captures[s.capture] = p.captures[s.capture] // Known from here on, and null unless an earlier step set it.
-		} else if reply := p.perform(s); s.recorded() {
-			replies[i] = reply
+		if s.versions.has(r.version) {
+			if reply := p.perform(s); s.recorded() {
+				replies[i] = reply
+			}
+		} else if _, known := p.captures[s.capture]; !known {
+			p.captures[s.capture] = nil // Its fields are null in this run.
 		}
 	}
 	return replies
