@@ -96,7 +96,7 @@ func (d *decision) unregister(id int32) error {
 		return protocol.Errorf(kerr.InvalidRequest, "broker %d is running; move its partitions away and stop it first", id)
 	}
 	d.emit(metadata.Record{RemoveBroker: &id})
-	d.revisePartitionsOn(id, func(p *revision) { p.forget(id) })
+	d.revisePartitionsOn(id, func(p *revision) { p.distrust(id, false) })
 	if member := d.image.Member(id); member != nil && !member.Voter {
 		d.removeMember(member)
 	}

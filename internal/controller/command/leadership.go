@@ -41,11 +41,14 @@ func (r reviser) revise(index int32, edit func(*revision)) {
 	before := r.image.TopicByID(r.topic.ID).Partitions[index]
 	p := &revision{Partition: *before, minInsync: r.minInsync, unclean: r.unclean}
 	edit(p)
+	// One that was unregistered will not return, so no election may wait for it.
+	p.LastKnown = keep(p.LastKnown, func(id int32) bool { return r.image.Broker(id) != nil })
 	p.finishReassignment(r.image.IsLive)
 	if !slices.Contains(p.ISR, p.Leader) || !r.image.IsLive(p.Leader) {
 		r.elect(index, p)
 	}
-	if p.Leader != before.Leader {
+	// A replica that is removed and added again must start over, even if it or the leader sees both changes as one.
+	if p.Leader != before.Leader || len(without(before.Replicas, p.Replicas...)) > 0 {
 		p.LeaderEpoch++
 	}
 	if p.touched || !samePartition(&p.Partition, before) {
@@ -81,12 +84,6 @@ func (p *revision) distrust(broker int32, sameDisk bool) {
 		p.LastKnown = p.Replicas // It holds nothing, so any other replica may hold the most.
 	}
 	p.LogEnds = keep(p.LogEnds, func(end metadata.LogEnd) bool { return end.Broker != broker })
-}
-
-// forget stops waiting for a replica that will not return.
-func (p *revision) forget(broker int32) {
-	p.distrust(broker, false)
-	p.LastKnown = without(p.LastKnown, broker)
 }
 
 // elect chooses the most preferred of the running replicas that hold all that is committed.
