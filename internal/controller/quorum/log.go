@@ -42,6 +42,7 @@ type Log struct {
 	members *raftpb.ConfState
 
 	applied, appliedTerm uint64
+	unledTicks           int // since the leader last spoke as one
 }
 
 // Found writes the first state of a new quorum to an empty journal, and returns what that now holds.
@@ -99,13 +100,24 @@ func (l *Log) Matched() map[uint64]uint64 {
 }
 
 // Tick tells the log that a sixth of the election timeout has passed.
-func (l *Log) Tick() { l.node.Tick() }
+func (l *Log) Tick() {
+	l.node.Tick()
+	// A voter has stood for election by now. A learner never does, and would believe in a leader that has stepped down.
+	if l.unledTicks++; l.unledTicks > 2*ElectionTicks && l.node.BasicStatus().RaftState == raft.StateFollower {
+		_ = l.node.ForgetLeader()
+	}
+}
+
+var leaderMessages = []raftpb.MessageType{raftpb.MsgHeartbeat, raftpb.MsgApp, raftpb.MsgSnap}
 
 // Receive takes what another node's Send was given. Raft copes with losing what it cannot use.
 func (l *Log) Receive(data []byte) {
 	var message raftpb.Message
 	if proto.Unmarshal(data, &message) == nil && message.GetTo() == l.opts.ID {
 		_ = l.node.Step(&message)
+		if slices.Contains(leaderMessages, message.GetType()) && message.GetFrom() == l.node.BasicStatus().Lead {
+			l.unledTicks = 0
+		}
 	}
 }
 
