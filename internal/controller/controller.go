@@ -71,8 +71,12 @@ func Start(opts Options) (*Controller, error) {
 		links: &links{
 			ctx: ctx, self: opts.Self, settings: opts.Cluster, dialer: opts.Dialer,
 			inbox: make(chan []byte, maxQueuedMessages), to: map[uint64]*link{},
+			expelled: func() {
+				opts.Fail(fmt.Errorf("node %d was unregistered, or another has taken its node.id", opts.Self.NodeID))
+			},
 		},
 	}
+	c.links.image.Store(new(metadata.Image))
 	c.producerIDs <- idBlock{}
 	c.standing.Store(&standing{replaced: make(chan struct{})})
 	l := &loop{Controller: c, machine: machine{image: new(metadata.Image), feed: opts.Feed, changed: c.links.follow}}

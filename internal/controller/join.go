@@ -87,6 +87,7 @@ func (c *Controller) Join(ctx context.Context) error {
 		if len(v.Results) == 1 {
 			switch err := v.Results[0].Err(); {
 			case v.Results[0].Joined && c.ClusterID() != "":
+				c.links.joinedAt.Store(v.Index)
 				return nil
 			case errors.Is(err, kerr.DuplicateBrokerRegistration):
 				// A node that has just died with its disk takes a session to fall silent.

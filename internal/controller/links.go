@@ -3,8 +3,10 @@ package controller
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -31,6 +33,11 @@ type links struct {
 	dialer   peer.Dialer
 	inbox    chan []byte
 	running  sync.WaitGroup
+
+	// Raft tells nothing to a member that it has removed, so the other nodes do.
+	image    atomic.Pointer[metadata.Image]
+	joinedAt atomic.Uint64 // the index at which this run was a member, or 0 while it joins
+	expelled func()
 
 	mu sync.Mutex
 	to map[uint64]*link // by raft id
@@ -71,6 +78,7 @@ func (ls *links) learn(member metadata.Member) *link {
 
 // follow opens and closes links as members come and go.
 func (ls *links) follow(before, after *metadata.Image) {
+	ls.image.Store(after)
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	for _, member := range after.Members() {
@@ -162,8 +170,12 @@ func (ls *links) converse(ctx context.Context, l *link, to metadata.Member, back
 		if err := conn.Send(messages); err != nil {
 			return err
 		}
-		if _, err := conn.Receive(nil, ackTimeout); err != nil {
+		ack, err := conn.Receive(nil, ackTimeout)
+		if err != nil {
 			return err
+		}
+		if joinedAt := ls.joinedAt.Load(); joinedAt > 0 && len(ack) == 8 && binary.BigEndian.Uint64(ack) > joinedAt {
+			ls.expelled()
 		}
 		backoff.Reset()
 		ls.change(to.RaftID, func(l *link) { l.reachable = true })
@@ -195,10 +207,19 @@ func (ls *links) serve(_ context.Context, conn *peer.Conn) error {
 			default:
 			}
 		}
-		if err := conn.Send(); err != nil {
+		if err := conn.Send(ls.ack(hello.From)); err != nil {
 			return err
 		}
 	}
+}
+
+// ack is empty for a member. Any other node gets the index of the metadata that lacks it.
+func (ls *links) ack(to metadata.Member) []byte {
+	image := ls.image.Load()
+	if member := image.Member(to.NodeID); member != nil && member.RaftID == to.RaftID {
+		return nil
+	}
+	return binary.BigEndian.AppendUint64(nil, image.Index)
 }
 
 // wait returns once the links' context has ended and their goroutines with it.
