@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"github.com/kiesel-mq/kiesel/internal/controller/command"
@@ -80,7 +81,8 @@ func (l *loop) run(ctx context.Context) (err error) {
 		l.settle()
 		l.publish()
 		if ticker == nil && len(l.machine.image.Members()) > 1 {
-			ticker = time.NewTicker(tick)
+			// Nodes that start together would tick together, and split the vote in one election of six.
+			ticker = time.NewTicker(1 + rand.N(tick))
 			ticks = ticker.C
 		}
 		leader, _ := l.log.Leader()
@@ -99,6 +101,7 @@ func (l *loop) run(ctx context.Context) (err error) {
 		case message := <-l.links.inbox:
 			l.log.Receive(message)
 		case <-ticks:
+			ticker.Reset(tick)
 			l.log.Tick()
 			l.pass(tick)
 		case errand := <-l.errands:
