@@ -25,8 +25,11 @@ var adminTools = map[string]string{
 	"kafka-delete-records":      "DeleteRecordsCommand",
 	"kafka-features":            "FeatureCommand",
 	"kafka-get-offsets":         "GetOffsetShell",
+	"kafka-leader-election":     "LeaderElectionCommand",
 	"kafka-log-dirs":            "LogDirsCommand",
+	"kafka-metadata-quorum":     "MetadataQuorumCommand",
 	"kafka-producer-perf-test":  "ProducerPerformance",
+	"kafka-reassign-partitions": "reassign.ReassignPartitionsCommand",
 	"kafka-topics":              "TopicCommand",
 }
 
