@@ -86,6 +86,18 @@ func TestVoterWithAnEmptyFolderIsRefilled(t *testing.T) {
 	}
 }
 
+func TestVoterAtAnAddressThatOthersLackSaysSo(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t)
+	c.Nodes[103].Kill()
+	moved := harness.FreeAddrs(t, 1)[0]
+	voters := "controller.quorum.voters=101@" + c.Nodes[101].Addr + ",102@" + c.Nodes[102].Addr + ",103@" + moved
+
+	p := harness.Start(t, serveCommand(t, "--memory", "--set", "node.id=103", "--set", voters, "--listen", moved))
+
+	expectMatch(t, "warning", p.Stderr.AwaitLine(moved), "controller.quorum.voters of the others")
+}
+
 func TestSIGTERMHandsOverBeforeTheExit(t *testing.T) {
 	// With these, only a hand-over can move a leader within the test.
 	c := harness.StartCluster(t, "broker.session.timeout.ms=600000", "controller.quorum.election.timeout.ms=600000")

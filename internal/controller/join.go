@@ -121,6 +121,11 @@ func (c *Controller) mustFound(statuses []status) bool {
 }
 
 func (c *Controller) complain(statuses []status) {
+	if leading(statuses).LeaderAddress != "" {
+		c.opts.Logger.Warn().Str("address", c.opts.Self.Address).
+			Msg("this node is empty, and waits for the controller to reach it; a voter needs this address in controller.quorum.voters of the others")
+		return
+	}
 	var missing []string
 	for i, s := range statuses {
 		if voter := c.opts.Cluster.Voters[i]; s.RaftID == 0 {
