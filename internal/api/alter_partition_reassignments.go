@@ -21,6 +21,9 @@ func (h *Handler) alterPartitionReassignments(c *call, req *kmsg.AlterPartitionA
 	results := h.run(c, cs, req.TimeoutMillis, false)
 	resp := kmsg.NewPtrAlterPartitionAssignmentsResponse()
 	resp.AllowReplicationFactorChange = req.AllowReplicationFactorChange
+	if len(req.Topics) == 0 {
+		resp.ErrorMessage = new("") // As in Kafka, whose other replies have null.
+	}
 	for _, t := range req.Topics {
 		answer := kmsg.AlterPartitionAssignmentsResponseTopic{Topic: t.Topic}
 		for i, p := range t.Partitions {

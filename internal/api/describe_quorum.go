@@ -16,6 +16,7 @@ import (
 
 func (h *Handler) describeQuorum(c *call, req *kmsg.DescribeQuorumRequest) kmsg.Response {
 	resp := kmsg.NewPtrDescribeQuorumResponse()
+	resp.ErrorMessage = new("") // Kafka's is empty, not null, when there is no error.
 	if len(req.Topics) != 1 || req.Topics[0].Topic != metadataTopic ||
 		len(req.Topics[0].Partitions) != 1 || req.Topics[0].Partitions[0].Partition != 0 {
 		for _, t := range req.Topics {
@@ -36,7 +37,9 @@ func (h *Handler) describeQuorum(c *call, req *kmsg.DescribeQuorumRequest) kmsg.
 		resp.ErrorCode, resp.ErrorMessage = protocol.ErrorCode(err), protocol.ErrorMessage(err)
 		return resp
 	}
-	p := kmsg.DescribeQuorumResponseTopicPartition{LeaderID: quorum.Leader, LeaderEpoch: int32(quorum.Term), HighWatermark: int64(quorum.Committed) + 1}
+	p := kmsg.DescribeQuorumResponseTopicPartition{
+		ErrorMessage: new(""), LeaderID: quorum.Leader, LeaderEpoch: int32(quorum.Term), HighWatermark: int64(quorum.Committed) + 1,
+	}
 	for _, member := range quorum.Members {
 		if state := quorumReplica(member, quorum.Committed); member.Voter {
 			p.CurrentVoters, resp.Nodes = append(p.CurrentVoters, state), append(resp.Nodes, quorumNode(member))

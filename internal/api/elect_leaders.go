@@ -16,16 +16,16 @@ const (
 )
 
 func (h *Handler) electLeaders(c *call, req *kmsg.ElectLeadersRequest) kmsg.Response {
-	asked := req.Topics
-	if asked == nil {
-		for topic := range c.image.Topics() {
-			asked = append(asked, kmsg.ElectLeadersRequestTopic{Topic: topic.Name, Partitions: allIndexes(topic)})
-		}
-	}
 	resp := kmsg.NewPtrElectLeadersResponse()
 	var refusal error
 	if req.ElectionType != preferredElection && req.ElectionType != uncleanElection {
 		refusal, resp.ErrorCode = protocol.Errorf(kerr.InvalidRequest, "the election type %d is unknown", req.ElectionType), kerr.InvalidRequest.Code
+	}
+	asked := req.Topics
+	if asked == nil && refusal == nil {
+		for topic := range c.image.Topics() {
+			asked = append(asked, kmsg.ElectLeadersRequestTopic{Topic: topic.Name, Partitions: allIndexes(topic)})
+		}
 	}
 	var cs commands
 	for _, t := range asked {
