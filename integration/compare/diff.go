@@ -92,8 +92,8 @@ func report(mismatches []mismatch) string {
 	return b.String()
 }
 
-// compilePattern makes * match any text, and (a|b) either word.
+// compilePattern makes [*] match one index or name, any other * any text, and (a|b) either word.
 func compilePattern(pattern string) *regexp.Regexp {
-	wildcards := strings.NewReplacer(`\*`, `.*`, `\(`, `(`, `\|`, `|`, `\)`, `)`)
+	wildcards := strings.NewReplacer(`\[\*\]`, `\[[^\]]+\]`, `\*`, `.*`, `\(`, `(`, `\|`, `|`, `\)`, `)`)
 	return regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$")
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // This file is all that the comparison overlooks.
@@ -49,8 +51,16 @@ func maskedNumber(field string) string {
 }
 
 // isMeasure reports whether a number moves with all else that the broker or its machine does.
-func isMeasure(field string) bool {
+func isMeasure(request kmsg.Key, field string) bool {
+	if request == kmsg.DescribeQuorum {
+		return field == "LeaderEpoch" || field == "HighWatermark" || field == "LogEndOffset"
+	}
 	return field == "FinalizedFeaturesEpoch" || field == "TotalBytes" || field == "UsableBytes"
+}
+
+// hoursFromNow rounds a time that a broker worked out from its own clock.
+func hoursFromNow(millis int64) value {
+	return atom(fmt.Sprintf("<now%+dh>", time.Until(time.UnixMilli(millis)).Round(time.Hour)/time.Hour))
 }
 
 // unordered names the items that Kafka lists in the order of a hash table, or shuffles.

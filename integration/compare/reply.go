@@ -38,6 +38,8 @@ func (p *player) show(name string, v reflect.Value) value {
 		return p.showString(name, v.String())
 	case reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
 		return p.showNumber(name, v)
+	case reflect.Uint16:
+		return p.showNumber(name, reflect.ValueOf(int64(v.Uint())))
 	}
 	return atom(fmt.Sprint(v))
 }
@@ -102,7 +104,7 @@ func (p *player) showNumber(name string, v reflect.Value) value {
 		return value{text: digits, maskAs: "time"}
 	case n < 0:
 		return atom(digits)
-	case isMeasure(name):
+	case isMeasure(p.step.key, name):
 		return atom("<number>")
 	}
 	return value{text: digits, maskAs: maskedNumber(name)}

@@ -44,6 +44,18 @@ func TestDifferencesAreNoticed(t *testing.T) {
 	}
 }
 
+func TestAnIndexInAPatternSpansNoPath(t *testing.T) {
+	pattern := compilePattern("Topics[*].Error(Code|Message): - -> *")
+	for line, want := range map[string]bool{
+		"Topics[12].ErrorCode: - -> INVALID_REQUEST":              true,
+		"Topics[0].Partitions[0].ErrorCode: - -> INVALID_REQUEST": false,
+	} {
+		if got := pattern.MatchString(line); got != want {
+			t.Errorf("%s: matched is %v", line, got)
+		}
+	}
+}
+
 func TestARecordingOfOtherStepsIsRefused(t *testing.T) {
 	const recording = "== beats\nHeartbeat Group:a\n\tv0-4 {}\n"
 	for text, fits := range map[string]bool{
