@@ -54,9 +54,13 @@ func (t *Term) find(v view, timestamp int64) (position log.Position, found bool,
 }
 
 // EpochEnd returns the largest leader epoch of this log that is not above
-// epoch, and the offset at which it ends. Both are -1 for an epoch yet to come.
+// epoch, and the offset at which it ends. A lone replica gives -1 for both if the epoch is yet to come.
 func (t *Term) EpochEnd(epoch int32) (found int32, end int64, err error) {
 	v, err := t.open()
+	if err == nil && epoch > t.epoch && len(v.state.Replicas) > 1 {
+		// The client has read from a successor that this leader has not heard of. It would take -1 for lost records, and rewind.
+		err = kerr.UnknownLeaderEpoch
+	}
 	if err != nil || epoch < 0 || epoch > t.epoch {
 		return -1, -1, err
 	}

@@ -38,6 +38,16 @@ func TestOffsetsAreFoundByTimeAndByEpoch(t *testing.T) {
 	})
 }
 
+func TestDeposedLeaderDoesNotDenyItsSuccessorsEpoch(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.apply(shared(4, 1, 2))
+		_, _, err := r.term(0).EpochEnd(4)
+		check(t, err)
+		_, _, err = r.term(0).EpochEnd(5)
+		expectError(t, err, kerr.UnknownLeaderEpoch)
+	})
+}
+
 func TestDeleteBeforeOnlyMovesForward(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.produce(0, 0, 0)
