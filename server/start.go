@@ -128,7 +128,7 @@ func (s *Server) join(ctx context.Context) error {
 	}
 	identity, _ := folder.Identity()
 	if len(stored) == 0 && identity.ClusterID != "" {
-		return fmt.Errorf("the metadata journal in %s is empty, so the folder is %w; restore it from a backup", folder.Dir(), disk.ErrDamaged)
+		return fmt.Errorf("the metadata journal in %s is empty, so the folder is %w: %s", folder.Dir(), disk.ErrDamaged, disk.DamageRemedy)
 	}
 	c, err := controller.Start(controller.Options{
 		Self: metadata.Member{

@@ -51,6 +51,7 @@ type link struct {
 	member    metadata.Member
 	isMember  bool          // in the image, rather than only heard from
 	silence   time.Duration // counted in ticks, so that a pause of this node is not held against others
+	deafness  time.Duration // the same, since it last acknowledged a message
 	reachable bool
 }
 
@@ -124,6 +125,9 @@ func (ls *links) heard(id uint64) { ls.change(id, func(l *link) { l.silence = 0 
 
 func (ls *links) isSilent(id uint64) bool { return ls.look(id).silence >= ls.settings.SessionTimeout }
 
+// isDeaf reports whether a node has long been out of reach, even if it still speaks. It would miss what it is to lead.
+func (ls *links) isDeaf(id uint64) bool { return ls.look(id).deafness >= 2*ls.settings.SessionTimeout }
+
 func (ls *links) send(to uint64, message []byte) {
 	select {
 	case ls.look(to).outbox <- message:
@@ -178,7 +182,7 @@ func (ls *links) converse(ctx context.Context, l *link, to metadata.Member, back
 			ls.expelled()
 		}
 		backoff.Reset()
-		ls.change(to.RaftID, func(l *link) { l.reachable = true })
+		ls.change(to.RaftID, func(l *link) { l.reachable, l.deafness = true, 0 })
 		idle.Reset(ls.settings.Heartbeat)
 	}
 }

@@ -26,7 +26,7 @@ type watch struct {
 func (l *loop) pass(tick time.Duration) {
 	w := &l.watch
 	w.due, w.sinceRebalance = true, w.sinceRebalance+tick
-	l.links.each(func(link *link) { link.silence += tick })
+	l.links.each(func(link *link) { link.silence, link.deafness = link.silence+tick, link.deafness+tick })
 	if leader, _ := l.log.Leader(); leader != 0 && (leader == l.opts.Self.RaftID || !l.links.isSilent(leader)) {
 		w.leaderless, w.complainAt = 0, 0
 	} else if w.leaderless += tick; w.leaderless >= firstComplaint+w.complainAt {
@@ -49,7 +49,9 @@ func (l *loop) missingVoters() string {
 // takeOffice gives every broker time for one more heartbeat: it may be this node that was cut off.
 func (l *loop) takeOffice() {
 	settings := l.opts.Cluster
-	l.links.each(func(link *link) { link.silence = min(link.silence, settings.SessionTimeout-2*settings.Heartbeat) })
+	l.links.each(func(link *link) {
+		link.silence, link.deafness = min(link.silence, settings.SessionTimeout-2*settings.Heartbeat), 0
+	})
 	if len(l.machine.image.Members()) > 1 {
 		l.opts.Logger.Info().Msg("this node is now the controller")
 	}
@@ -63,7 +65,7 @@ func (l *loop) chores() (chores []command.Command) {
 	l.watch.due = false
 	for _, broker := range l.machine.image.Brokers() {
 		if !broker.Fenced && l.isGone(broker) {
-			l.opts.Logger.Warn().Int32("broker", broker.ID).Msg("fencing a broker that has gone silent")
+			l.opts.Logger.Warn().Int32("broker", broker.ID).Msg("fencing a broker that has gone silent or is out of reach")
 			chores = append(chores, command.Command{Fence: &command.Fence{Broker: broker.ID, Epoch: broker.Epoch}})
 		}
 	}
@@ -76,5 +78,5 @@ func (l *loop) chores() (chores []command.Command) {
 
 func (l *loop) isGone(broker *metadata.Broker) bool {
 	member := l.machine.image.Member(broker.ID)
-	return member == nil || member.RaftID != broker.Disk || !member.Broker || l.links.isSilent(broker.Disk)
+	return member == nil || member.RaftID != broker.Disk || !member.Broker || l.links.isSilent(broker.Disk) || l.links.isDeaf(broker.Disk)
 }

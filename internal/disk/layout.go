@@ -28,6 +28,9 @@ const (
 // ErrDamaged marks a file that is missing or does not hold what was written to it.
 var ErrDamaged = errors.New("damaged")
 
+// DamageRemedy is what to do about [ErrDamaged]. A voter that is restored forgets its votes.
+const DamageRemedy = "in a cluster, start on an empty folder with --data-dir, which the others refill; for a lone broker, restore the folder from a backup"
+
 var errMissing = errors.New("it is missing")
 
 // checkContents refuses a path that is neither free, nor empty, nor a data folder that we can read.
@@ -148,8 +151,7 @@ func (f *Folder) checkLayout() error {
 }
 
 func (f *Folder) damaged(path string, cause error) error {
-	return fmt.Errorf("%s is %w (%w): restore the data folder from a backup, "+
-		"or start on an empty one with --data-dir", path, ErrDamaged, cause)
+	return fmt.Errorf("%s is %w (%w): %s", path, ErrDamaged, cause, DamageRemedy)
 }
 
 func (f *Folder) unreadable(err error) error {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kiesel-mq/kiesel/internal/wiretest"
 )
 
 const preferred, unclean = 0, 1
@@ -61,5 +63,41 @@ func TestIncompleteReplicaLeadsOnlyOnRequest(t *testing.T) {
 		c.restart(4)
 		c.await("leader 3 isr [3 4]")
 		c.awaitCopies("a b", 3, 4)
+	})
+}
+
+func TestFollowerWhoseLogStartsAfterTheDivergenceCopiesAnew(t *testing.T) {
+	script(t, 3, func(t *testing.T, c *cluster) {
+		c.create(on(1, 2))
+		c.write("a")
+		c.cut(1, 2)
+		for _, value := range []string{"b", "c", "d", "e"} {
+			check(t, c.produce(1, 1, value))
+		}
+		c.kill(1)
+		c.await("leader 2 isr [2]")
+		c.write("x", "y", "z")
+		ask[*kmsg.DeleteRecordsResponse](c, 2, 2, wiretest.DeleteRecords(topic, 3))
+		c.stop(2)
+		c.network.Heal()
+		c.restart(1)
+		check(t, c.elect(1, unclean))
+		c.restart(2)
+		c.await("leader 1 isr [1 2]")
+		c.awaitCopies("a b c d e", 2)
+	})
+}
+
+func TestBrokerThatSpeaksButCannotBeReachedIsFenced(t *testing.T) {
+	script(t, 4, func(t *testing.T, c *cluster) {
+		c.create(on(4, 1))
+		c.network.Firewall("4", true)
+		c.cut(1, 4)
+		time.Sleep(1200 * time.Millisecond) // The controller gives its connection up, and the session has not run out.
+		c.network.Heal()
+		expect(t, "state", c.state(), "leader 4 isr [1 4]")
+		c.await("leader 1 isr [1]")
+		c.network.Firewall("4", false)
+		c.awaitISR(1, 4)
 	})
 }

@@ -20,6 +20,7 @@ type Network struct {
 	mu        sync.Mutex
 	listeners map[int]*listener
 	nextPort  int
+	shut      map[string]bool
 	cuts      map[route]chan struct{} // closed when the cut heals
 }
 
@@ -56,6 +57,16 @@ func (n *Network) Heal() {
 		close(healed)
 	}
 	n.cuts = nil
+}
+
+// Firewall refuses new connections to a machine, or lets them in again. Its own still go out.
+func (n *Network) Firewall(name string, shut bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.shut == nil {
+		n.shut = map[string]bool{}
+	}
+	n.shut[name] = shut
 }
 
 // cut returns a channel that is closed when the route heals, or nil if it is whole.
@@ -135,7 +146,7 @@ func (m Machine) connect(port int) (*conn, <-chan struct{}) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	l := n.listeners[port]
-	if l == nil || len(l.arrivals) == backlog {
+	if l == nil || n.shut[l.name] || len(l.arrivals) == backlog {
 		return nil, nil
 	}
 	there, back := route{m.name, l.name}, route{l.name, m.name}

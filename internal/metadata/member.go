@@ -23,10 +23,10 @@ func (m *Image) Members() []*Member {
 	return slices.SortedFunc(maps.Values(m.members), func(a, b *Member) int { return cmp.Compare(a.NodeID, b.NodeID) })
 }
 
-// ExpectedBrokers counts the brokers that are still starting too, given how many voters the settings name.
+// ExpectedBrokers counts the voters that are still starting too, given how many voters the settings name.
 func (m *Image) ExpectedBrokers(voters int) (brokers int) {
 	for _, member := range m.members {
-		if member.Broker {
+		if member.Broker && (member.Voter || m.brokers[member.NodeID] != nil) {
 			brokers++
 		}
 		if member.Voter {

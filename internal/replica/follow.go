@@ -42,7 +42,10 @@ func (t *Term) truncate(epoch int32, leaderEnd int64) error {
 		t.manager.opts.Logger.Warn().Stringer("partition", t.id).Int64("from", end).Int64("to", t.committed).
 			Msg("dropping committed records that the new leader does not have")
 	}
-	return t.log.Truncate(end)
+	if err := t.log.Truncate(end); err != nil || t.log.LastEpoch() <= epoch {
+		return err
+	}
+	return t.log.Reset(0) // The logs part before this one starts, so nothing in it is known to match.
 }
 
 // followed takes the leader's log start and high watermark, once a chunk's records are stored.

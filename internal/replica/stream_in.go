@@ -64,12 +64,12 @@ func (s *source) run(ctx context.Context) {
 func (s *source) copy(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	opts := &s.manager.opts
-	conn, err := opts.Dialer.Dial(ctx, s.manager.image.Load().BrokerAddress(s.leader), CopyService)
+	opts, image := &s.manager.opts, s.manager.image.Load()
+	conn, err := opts.Dialer.Dial(ctx, image.BrokerAddress(s.leader), CopyService)
 	if err != nil {
 		return err
 	}
-	if err := conn.SendJSON(hello{opts.NodeID, opts.BrokerEpoch}); err != nil {
+	if err := conn.SendJSON(hello{opts.NodeID, opts.BrokerEpoch, image.ClusterID, s.leader}); err != nil {
 		return err
 	}
 	in := &inStream{source: s, conn: conn, cursors: map[protocol.PartitionID]int64{}, terms: map[int64]*Term{}}

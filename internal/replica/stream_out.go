@@ -78,6 +78,9 @@ func (m *Manager) ServeFollower(ctx context.Context, conn *peer.Conn) error {
 
 // admit makes s the only stream to its follower, so that an old one cannot report after it.
 func (m *Manager) admit(s *outStream) error {
+	if image := m.image.Load(); s.Cluster != image.ClusterID || s.Leader != m.opts.NodeID {
+		return fmt.Errorf("broker %d meant to reach broker %d of the cluster %s", s.Broker, s.Leader, s.Cluster)
+	}
 	m.mu.Lock()
 	last := m.streams[s.Broker]
 	if last != nil && last.Epoch > s.Epoch {

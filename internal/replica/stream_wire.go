@@ -19,6 +19,10 @@ const CopyService = "copy"
 type hello struct {
 	Broker int32
 	Epoch  int64
+
+	// Whom the follower means to reach.
+	Cluster string
+	Leader  int32
 }
 
 // What a follower says about a cursor.

@@ -60,7 +60,7 @@ func (d *decision) heartbeat(c *Heartbeat) error {
 	}
 	if broker.Fenced && c.Index >= uint64(broker.Epoch) {
 		d.setFenced(broker, false)
-		d.revisePartitionsOn(broker.ID, func(*revision) {})
+		d.revisePartitionsOn(broker.ID, asItIs)
 	}
 	for _, report := range c.LogEnds {
 		topic := d.image.TopicByID(report.Partition.Topic)
@@ -89,15 +89,21 @@ func (d *decision) setFenced(broker *metadata.Broker, fenced bool) {
 
 // unregister forgets a broker that is gone for good. It must be alone in its request.
 func (d *decision) unregister(id int32) error {
-	if d.image.Broker(id) == nil {
+	member := d.image.Member(id)
+	switch {
+	case d.image.IsLive(id):
+		return protocol.Errorf(kerr.InvalidRequest, "broker %d is running; move its partitions away and stop it first", id)
+	case d.image.Broker(id) != nil:
+		d.emit(metadata.Record{RemoveBroker: &id})
+		d.revisePartitionsOn(id, func(p *revision) { p.distrust(id, false) })
+	case member == nil || member.Voter: // Any other is one that began to join and never came to register.
 		return protocol.Errorf(kerr.BrokerIDNotRegistered, "no broker %d is registered", id)
 	}
-	if d.image.IsLive(id) {
-		return protocol.Errorf(kerr.InvalidRequest, "broker %d is running; move its partitions away and stop it first", id)
-	}
-	d.emit(metadata.Record{RemoveBroker: &id})
-	d.revisePartitionsOn(id, func(p *revision) { p.distrust(id, false) })
-	if member := d.image.Member(id); member != nil && !member.Voter {
+	if member != nil && member.Voter {
+		controller := *member
+		controller.Broker = false
+		d.emit(metadata.Record{Member: &controller})
+	} else if member != nil {
 		d.removeMember(member)
 	}
 	return nil

@@ -87,3 +87,29 @@ func TestLastReplicaLeadsAfterACrashWithAWarning(t *testing.T) {
 	c.expectPartition("leader 1@2 isr [1] eligible [] last []")
 	expect(t, "warnings", c.last.Warnings, []string{"t-0 may have lost records under its new leader 1: no replica that held them all stopped cleanly"})
 }
+
+// restartWith is a clean restart with another min.insync.replicas.
+func (c *cluster) restartWith(id int32, minInsync int) {
+	broker := metadata.Broker{ID: id, Incarnation: protocol.NewID(), MinInsync: minInsync}
+	c.must(Command{Register: &Register{Broker: broker, CleanEpoch: c.Broker(id).Epoch}})
+	c.catchUp(id)
+}
+
+func TestEligibilityFollowsTheMinimumOfTheReplicasAlone(t *testing.T) {
+	c := newCluster(t, "", "", "")
+	c.restartWith(1, 2)
+	c.restartWith(2, 2)
+	c.must(assign("t", Assignment{0, []int32{1, 2}}))
+	c.fence(2)
+	c.expectPartition("leader 1@0 isr [1] eligible [2] last []")
+	c.restartWith(1, 1)
+	c.expectPartition("leader 1@2 isr [1] eligible [] last []")
+}
+
+func TestNodeThatNeverRegisteredIsNotWaitedForAndCanBeRemoved(t *testing.T) {
+	c := newCluster(t, "")
+	c.must(Command{Join: &Join{Member: metadata.Member{NodeID: 9, RaftID: 9, Broker: true}}})
+	expect(t, "expected brokers", c.ExpectedBrokers(0), 0)
+	c.must(Command{Unregister: new(int32(9))})
+	expect(t, "member", c.Member(9), nil)
+}

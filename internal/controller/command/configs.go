@@ -58,7 +58,7 @@ func (d *decision) alterTopicConfig(c *AlterConfig) error {
 		return protocol.Errorf(kerr.UnknownTopicOrPartition, "The topic '%s' does not exist.", c.Name)
 	case !maps.Equal(next, current):
 		d.emit(metadata.Record{Topic: &metadata.Topic{ID: topic.ID, Name: topic.Name, Config: next}})
-		d.reviseTopic(d.image.Topic(c.Name), isWanting, (*revision).applySettings)
+		d.reviseTopic(d.image.Topic(c.Name), isWanting, asItIs)
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func (d *decision) alterBrokerConfig(c *AlterConfig) error {
 	}
 	if err == nil && !maps.Equal(next, current) {
 		d.emit(metadata.Record{BrokerConfig: &metadata.BrokerConfig{Node: node, Config: next}})
-		d.reviseWhere(isWanting, (*revision).applySettings)
+		d.reviseWhere(isWanting, asItIs)
 	}
 	return err
 }

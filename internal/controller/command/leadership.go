@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/kiesel-mq/kiesel/internal/metadata"
@@ -11,21 +12,29 @@ import (
 type reviser struct {
 	*decision
 	topic     *metadata.Topic
-	minInsync int
 	unclean   bool
+	minInsync map[int32]int // by broker, since each may have started with another default
 }
 
 func (d *decision) reviser(topic *metadata.Topic) reviser {
 	settings := d.view().Topic(topic.Config)
-	r := reviser{d, topic, settings.MinInsyncReplicas, settings.UncleanLeaderElection}
-	// Brokers may have been given different minimums. Only below the least of them
-	// does the high watermark stand still whoever leads.
+	r := reviser{d, topic, settings.UncleanLeaderElection, map[int32]int{}}
 	for _, broker := range d.image.Brokers() {
-		if broker.MinInsync > 0 {
-			r.minInsync = min(r.minInsync, d.image.View(broker.ID, nil).MinInsyncReplicas(topic.Config, broker.MinInsync))
-		}
+		static := cmp.Or(broker.MinInsync, settings.MinInsyncReplicas)
+		r.minInsync[broker.ID] = d.image.View(broker.ID, nil).MinInsyncReplicas(topic.Config, static)
 	}
 	return r
+}
+
+// leastMinInsync returns the size below which the ISR stops the high watermark, whichever replica leads.
+func (r reviser) leastMinInsync(replicas []int32) int {
+	least := math.MaxInt
+	for _, id := range replicas {
+		if minimum, registered := r.minInsync[id]; registered {
+			least = min(least, minimum)
+		}
+	}
+	return least
 }
 
 // revision is the next state of a partition.
@@ -39,7 +48,8 @@ type revision struct {
 // revise edits a partition, finds it a leader if it needs one, and emits it if anything changed.
 func (r reviser) revise(index int32, edit func(*revision)) {
 	before := r.image.TopicByID(r.topic.ID).Partitions[index]
-	p := &revision{Partition: *before, minInsync: r.minInsync, unclean: r.unclean}
+	p := &revision{Partition: *before, minInsync: r.leastMinInsync(before.Replicas), unclean: r.unclean}
+	p.setISR(p.ISR) // If the minimum has fallen, the watermark moves again and leaves the eligible replicas behind.
 	edit(p)
 	// One that was unregistered will not return, so no election may wait for it.
 	p.LastKnown = keep(p.LastKnown, func(id int32) bool { return r.image.Broker(id) != nil })

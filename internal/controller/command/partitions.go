@@ -74,4 +74,5 @@ func (p *revision) prefer() { p.Leader = p.Replicas[0] }
 // isWanting reports whether a change of settings could give the partition a leader, or end its replicas' eligibility.
 func isWanting(p *metadata.Partition) bool { return len(p.ISR) < len(p.Replicas) }
 
-func (p *revision) applySettings() { p.setISR(p.ISR) }
+// asItIs is the edit for a partition whose circumstances have changed.
+func asItIs(*revision) {}

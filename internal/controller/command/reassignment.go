@@ -69,5 +69,5 @@ func (p *revision) setReplicas(replicas []int32) {
 	p.Replicas, p.Adding, p.Removing = replicas, nil, nil
 	p.ISR, p.Eligible, p.LastKnown = without(p.ISR, gone...), without(p.Eligible, gone...), without(p.LastKnown, gone...)
 	p.LogEnds = keep(p.LogEnds, func(end metadata.LogEnd) bool { return slices.Contains(replicas, end.Broker) })
-	p.applySettings()
+	p.setISR(p.ISR)
 }
