@@ -26,19 +26,33 @@ func (c *Coordinator) CommitOffsets(ctx context.Context, commit Commit) error {
 		func(m *state.Machine, step *coordinator.Step) error { return m.Commit(step, commit) })
 }
 
-// FetchOffsets fills in those of the wanted offsets that the group has committed. With
-// stable, one that an open transaction may replace gets UNSTABLE_OFFSET_COMMIT.
-func (c *Coordinator) FetchOffsets(ctx context.Context, group string, wanted []Offset, stable bool) error {
-	return coordinator.Do(ctx, c.runtime, group, func(m *state.Machine, _ *coordinator.Step) error {
-		m.Fetch(group, wanted, stable)
-		return nil
+// Fetch is a request to read offsets.
+type Fetch struct {
+	Group       string
+	MemberID    *string // nil, with a negative epoch, unless the client is a member of the consumer protocol
+	MemberEpoch int32
+	Stable      bool // an offset that an open transaction may replace gets UNSTABLE_OFFSET_COMMIT
+}
+
+// FetchOffsets fills in those of the wanted offsets that the group has committed.
+func (c *Coordinator) FetchOffsets(ctx context.Context, f Fetch, wanted []Offset) error {
+	return coordinator.Do(ctx, c.runtime, f.Group, func(m *state.Machine, _ *coordinator.Step) error {
+		err := m.AcceptFetch(f.Group, f.MemberID, f.MemberEpoch)
+		if err == nil {
+			m.Fetch(f.Group, wanted, f.Stable)
+		}
+		return err
 	})
 }
 
 // AllOffsets returns every offset of a group, in the order of topic and partition.
-func (c *Coordinator) AllOffsets(ctx context.Context, group string, stable bool) ([]Offset, error) {
-	return coordinator.Ask(ctx, c.runtime, group,
-		func(m *state.Machine, _ *coordinator.Step) ([]Offset, error) { return m.FetchAll(group, stable), nil })
+func (c *Coordinator) AllOffsets(ctx context.Context, f Fetch) ([]Offset, error) {
+	return coordinator.Ask(ctx, c.runtime, f.Group, func(m *state.Machine, _ *coordinator.Step) ([]Offset, error) {
+		if err := m.AcceptFetch(f.Group, f.MemberID, f.MemberEpoch); err != nil {
+			return nil, err
+		}
+		return m.FetchAll(f.Group, f.Stable), nil
+	})
 }
 
 // DeleteOffsets deletes a group's offsets in topics that it does not consume.

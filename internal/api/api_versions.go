@@ -22,6 +22,7 @@ func features() []feature {
 	return []feature{
 		{"metadata.version", 7, 33}, // Kafka 4.4
 		{"transaction.version", 0, 2},
+		{"group.version", 0, 1},
 		{"eligible.leader.replicas.version", 0, 1},
 	}
 }

@@ -48,6 +48,11 @@ func (h *Handler) configsOf(c *call, kind kmsg.ConfigResourceType, name string) 
 			return view.DescribeTopic(topic.Config), nil
 		}
 		return nil, missingTopic(name)
+	case kind == kmsg.ConfigResourceTypeGroupConfig:
+		if name == "" {
+			return nil, protocol.Errorf(kerr.InvalidRequest, "groups have no default resource: name one")
+		}
+		return view.DescribeGroup(c.image.GroupConfig(name)), nil
 	case kind != kmsg.ConfigResourceTypeBroker:
 		return nil, protocol.Errorf(kerr.InvalidRequest, "resources of type %d have no configs here", kind)
 	case name == "":

@@ -13,7 +13,7 @@ func (h *Handler) listConfigResources(c *call, req *kmsg.ListConfigResourcesRequ
 	resp := kmsg.NewPtrListConfigResourcesResponse()
 	kinds := distinct(req.ResourceTypes, itself)
 	if len(kinds) == 0 && req.Version >= 1 {
-		kinds = []int8{int8(kmsg.ConfigResourceTypeBroker), int8(kmsg.ConfigResourceTypeTopic)}
+		kinds = []int8{int8(kmsg.ConfigResourceTypeGroupConfig), int8(kmsg.ConfigResourceTypeBroker), int8(kmsg.ConfigResourceTypeTopic)}
 	}
 	for _, kind := range kinds {
 		names, known := c.configResources(kmsg.ConfigResourceType(kind))
@@ -40,7 +40,9 @@ func (c *call) configResources(kind kmsg.ConfigResourceType) (names []string, kn
 				names = append(names, strconv.Itoa(int(broker.ID)))
 			}
 		}
-	case kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeClientMetrics, kmsg.ConfigResourceTypeGroupConfig:
+	case kmsg.ConfigResourceTypeGroupConfig:
+		names = c.image.ConfiguredGroups()
+	case kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeClientMetrics:
 		// Kafka has these types, but nothing of them can be configured here.
 	default:
 		return nil, false

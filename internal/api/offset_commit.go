@@ -18,13 +18,13 @@ import (
 //	2   a retention in its place, until version 5 drops that
 //	6   the leader epoch
 //	7   static members
-//	9   GROUP_ID_NOT_FOUND in place of ILLEGAL_GENERATION for a missing group
+//	9   member epochs, and GROUP_ID_NOT_FOUND in place of ILLEGAL_GENERATION for a missing group
 //	10  topic ids
 func (h *Handler) offsetCommit(c *call, req *kmsg.OffsetCommitRequest) kmsg.Response {
 	offsets := offsetsToCommit(c, req)
 	err := h.Groups.CommitOffsets(c.ctx, group.Commit{
 		Group: req.Group, MemberID: req.MemberID, InstanceID: req.InstanceID, Generation: req.Generation,
-		RetentionMillis: req.RetentionTimeMillis, Offsets: offsets,
+		RetentionMillis: req.RetentionTimeMillis, Offsets: offsets, ClassicOnly: req.Version < 9,
 	})
 	if req.Version < 9 && errors.Is(err, kerr.GroupIDNotFound) {
 		err = kerr.IllegalGeneration

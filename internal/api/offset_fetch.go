@@ -15,6 +15,7 @@ import (
 //	5   the leader epoch
 //	7   can refuse offsets that a transaction is about to replace
 //	8   many groups at once
+//	9   the member and its epoch, for the consumer protocol
 //	10  topic ids
 func (h *Handler) offsetFetch(c *call, req *kmsg.OffsetFetchRequest) kmsg.Response {
 	if req.Version < 8 {
@@ -65,11 +66,12 @@ func (h *Handler) offsetFetchOfOneGroup(c *call, req *kmsg.OffsetFetchRequest) k
 
 // fetchOffsets returns one group's offsets. An error is also set in each partition that was named.
 func (h *Handler) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, req *kmsg.OffsetFetchRequest) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+	fetch := group.Fetch{Group: asked.Group, MemberID: asked.MemberID, MemberEpoch: asked.MemberEpoch, Stable: req.RequireStable}
 	if asked.Topics == nil {
-		return h.fetchAllOffsets(c, asked.Group, req.RequireStable)
+		return h.fetchAllOffsets(c, fetch)
 	}
 	offsets := offsetsToFetch(c, asked.Topics, req.Version >= firstOffsetsByTopicID)
-	err := h.Groups.FetchOffsets(c.ctx, asked.Group, offsets, req.RequireStable)
+	err := h.Groups.FetchOffsets(c.ctx, fetch, offsets)
 
 	var topics []kmsg.OffsetFetchResponseGroupTopic
 	for _, named := range asked.Topics {
@@ -105,8 +107,8 @@ func offsetsToFetch(c *call, topics []kmsg.OffsetFetchRequestGroupTopic, byID bo
 	return offsets
 }
 
-func (h *Handler) fetchAllOffsets(c *call, id string, stable bool) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
-	offsets, err := h.Groups.AllOffsets(c.ctx, id, stable)
+func (h *Handler) fetchAllOffsets(c *call, fetch group.Fetch) ([]kmsg.OffsetFetchResponseGroupTopic, error) {
+	offsets, err := h.Groups.AllOffsets(c.ctx, fetch)
 	var topics []kmsg.OffsetFetchResponseGroupTopic
 	for _, offset := range offsets {
 		known := c.image.Topic(offset.Topic)

@@ -46,6 +46,8 @@ func routes() []route {
 		serve(0, (*Handler).unregisterBroker),
 		serve(0, (*Handler).describeTransactions),
 		serve(2, (*Handler).listTransactions),
+		serve(1, (*Handler).consumerGroupHeartbeat),
+		serve(1, (*Handler).consumerGroupDescribe),
 		serve(1, (*Handler).listConfigResources),
 		serve(0, (*Handler).describeTopicPartitions),
 	}

@@ -49,6 +49,7 @@ type Groups struct {
 	MinSessionTimeout     time.Duration
 	MaxSessionTimeout     time.Duration
 	MaxSize               int
+	Consumer              ConsumerGroups
 
 	OffsetMetadataMaxBytes int
 	OffsetsRetention       time.Duration
@@ -177,6 +178,7 @@ func (v View) Broker() *Broker {
 			MinSessionTimeout:      get.millis("group.min.session.timeout.ms"),
 			MaxSessionTimeout:      get.millis("group.max.session.timeout.ms"),
 			MaxSize:                get.int("group.max.size"),
+			Consumer:               get.consumerGroups(),
 			OffsetMetadataMaxBytes: get.int("offset.metadata.max.bytes"),
 			OffsetsRetention:       Millis(get.long("offsets.retention.minutes") * minuteMillis),
 			OffsetsCheckInterval:   get.millis("offsets.retention.check.interval.ms"),

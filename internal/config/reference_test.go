@@ -29,16 +29,8 @@ func TestReferenceMatchesTheTable(t *testing.T) {
 
 func reference() string {
 	var page strings.Builder
-	page.WriteString("\n## Topic settings\n\n| Setting | Default | Broker setting | Meaning |\n|---|---|---|---|\n")
-	for _, entry := range (View{}).DescribeTopic(nil) {
-		var inherited []string
-		for _, unit := range entry.inherits {
-			inherited = append(inherited, "`"+unit.name+"`")
-		}
-		if entry.Doc != "" {
-			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", entry.Name, defaultCell(entry.Value), strings.Join(inherited, ", "), entry.Doc)
-		}
-	}
+	page.WriteString("\n## Topic settings\n\n" + inheriting(View{}.DescribeTopic(nil)))
+	page.WriteString("\n## Group settings\n\n" + inheriting(View{}.DescribeGroup(nil)))
 	page.WriteString("\n## Broker settings\n\n| Setting | Default | Can be altered | Meaning |\n|---|---|---|---|\n")
 	for _, setting := range BrokerSettings().Sorted() {
 		if setting.Doc != "" {
@@ -48,8 +40,24 @@ func reference() string {
 	}
 	page.WriteString("\n## Settings that have no effect\n\nThese are accepted, so that what works with Kafka works here.\n")
 	page.WriteString("\n### For topics\n\n" + withoutEffect(TopicSettings()))
+	page.WriteString("\n### For groups\n\n" + withoutEffect(GroupSettings()))
 	page.WriteString("\n### For brokers\n\n" + withoutEffect(BrokerSettings()))
 	return page.String()
+}
+
+func inheriting(entries []Entry) string {
+	var table strings.Builder
+	table.WriteString("| Setting | Default | Broker setting | Meaning |\n|---|---|---|---|\n")
+	for _, entry := range entries {
+		var inherited []string
+		for _, unit := range entry.inherits {
+			inherited = append(inherited, "`"+unit.name+"`")
+		}
+		if entry.Doc != "" {
+			fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", entry.Name, defaultCell(entry.Value), strings.Join(inherited, ", "), entry.Doc)
+		}
+	}
+	return table.String()
 }
 
 func defaultCell(value *string) string {

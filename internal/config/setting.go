@@ -1,4 +1,4 @@
-// Package config knows Kafka's broker and topic settings: which exist, what
+// Package config knows Kafka's broker, topic and group settings: which exist, what
 // values they take, where a value comes from, and what it means to Kiesel.
 package config
 
@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Setting is the definition of one broker or topic setting.
+// Setting is the definition of one broker, topic or group setting.
 type Setting struct {
 	Name    string
 	Type    kmsg.ConfigType
@@ -26,7 +26,7 @@ type Setting struct {
 
 	check func(string) error
 
-	// A topic setting without a value takes that of the first of these broker settings that has one.
+	// A topic or group setting without a value takes that of the first of these broker settings that has one.
 	inherits []unit
 
 	units     []unit // the broker settings that say the same as this one, itself included
@@ -62,23 +62,28 @@ func BrokerSettings() Table { return tables()["broker"] }
 // TopicSettings returns every topic setting.
 func TopicSettings() Table { return tables()["topic"] }
 
+// GroupSettings returns every setting that a group can have.
+func GroupSettings() Table { return tables()["group"] }
+
 //go:embed kafka_settings.txt
 var kafkaSettings string
 
 var tables = sync.OnceValue(func() map[string]Table {
-	scopes := map[string]Table{"broker": {}, "topic": {}}
+	scopes := map[string]Table{"broker": {}, "topic": {}, "group": {}}
 	for line := range strings.Lines(kafkaSettings) {
 		if !strings.HasPrefix(line, "#") {
 			scope, setting := parseSetting(strings.TrimRight(line, "\r\n"))
 			scopes[scope][setting.Name] = setting
 		}
 	}
-	for _, m := range slices.Concat(brokerMeanings(), clusterMeanings(), transactionMeanings()) {
+	for _, m := range slices.Concat(brokerMeanings(), clusterMeanings(), transactionMeanings(), consumerGroupMeanings()) {
 		m.applyTo(scopes["broker"][m.name])
 	}
-	for _, m := range topicMeanings() {
-		m.applyTo(scopes["topic"][m.name])
-		m.passTo(scopes["broker"])
+	for scope, meanings := range map[string][]meaning{"topic": topicMeanings(), "group": groupMeanings()} {
+		for _, m := range meanings {
+			m.applyTo(scopes[scope][m.name])
+			m.passTo(scopes["broker"], scope)
+		}
 	}
 	return scopes
 })
@@ -111,8 +116,8 @@ func (m meaning) applyTo(setting *Setting) {
 	}
 }
 
-// passTo gives the broker settings behind a topic setting its check and its meaning.
-func (m meaning) passTo(broker Table) {
+// passTo gives the broker settings behind a topic's or a group's setting its check and its meaning.
+func (m meaning) passTo(broker Table, scope string) {
 	for _, unit := range m.inherits {
 		setting := broker[unit.name]
 		setting.units = m.inherits
@@ -120,7 +125,7 @@ func (m meaning) passTo(broker Table) {
 			setting.check = m.check
 		}
 		if m.doc != "" && setting.Doc == "" {
-			setting.Doc = "The default for the topic setting `" + m.name + "`."
+			setting.Doc = "The default for the " + scope + " setting `" + m.name + "`."
 		}
 	}
 }

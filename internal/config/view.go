@@ -41,6 +41,10 @@ func (v View) brokerEntry(setting *Setting) Entry {
 }
 
 func (v View) topicEntry(setting *Setting, overrides map[string]string) Entry {
+	return v.inheritingEntry(setting, overrides, kmsg.ConfigSourceDynamicTopicConfig)
+}
+
+func (v View) inheritingEntry(setting *Setting, overrides map[string]string, source kmsg.ConfigSource) Entry {
 	entry := Entry{Setting: setting, Value: setting.Default, Source: kmsg.ConfigSourceDefaultConfig}
 	add := func(candidate Synonym, scale int64) {
 		if len(entry.Synonyms) == 0 {
@@ -49,7 +53,7 @@ func (v View) topicEntry(setting *Setting, overrides map[string]string) Entry {
 		entry.Synonyms = append(entry.Synonyms, candidate)
 	}
 	if value, ok := overrides[setting.Name]; ok {
-		add(Synonym{setting.Name, value, kmsg.ConfigSourceDynamicTopicConfig}, 1)
+		add(Synonym{setting.Name, value, source}, 1)
 	}
 	for _, unit := range setting.inherits {
 		for _, candidate := range v.candidates(BrokerSettings()[unit.name]) {

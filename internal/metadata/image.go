@@ -30,6 +30,7 @@ type Image struct {
 	members       map[int32]*Member
 	brokers       map[int32]*Broker
 	brokerConfigs map[int32]map[string]string
+	groupConfigs  map[string]map[string]string
 	byName        btree.Map[string, *Topic]
 	byID          btree.Map[string, *Topic]
 	byMetricName  btree.Map[string, string]
@@ -142,6 +143,12 @@ func (m *Image) WasDeleted(id protocol.ID) bool { return slices.Contains(m.delet
 
 // BrokerConfig returns the settings that were altered for a node id, or for [AllBrokers].
 func (m *Image) BrokerConfig(node int32) map[string]string { return m.brokerConfigs[node] }
+
+// GroupConfig returns the settings that were altered for a group.
+func (m *Image) GroupConfig(group string) map[string]string { return m.groupConfigs[group] }
+
+// ConfiguredGroups returns the groups that have altered settings, in order.
+func (m *Image) ConfiguredGroups() []string { return slices.Sorted(maps.Keys(m.groupConfigs)) }
 
 // View returns the settings that a broker sees, given those that it started with.
 func (m *Image) View(node int32, static map[string]string) config.View {

@@ -20,6 +20,7 @@ type Record struct {
 	RemoveBroker   *int32           `json:"remove_broker,omitempty"`
 	Broker         *Broker          `json:"broker,omitempty"`
 	BrokerConfig   *BrokerConfig    `json:"broker_config,omitempty"`
+	GroupConfig    *GroupConfig     `json:"group_config,omitempty"`
 	Topic          *Topic           `json:"topic,omitempty"` // creates it, or replaces its config
 	Partition      *PartitionRecord `json:"partition,omitempty"`
 	DeleteTopic    *protocol.ID     `json:"delete_topic,omitempty"`
@@ -28,6 +29,12 @@ type Record struct {
 // BrokerConfig replaces the altered settings of a node id, or of [AllBrokers].
 type BrokerConfig struct {
 	Node   int32             `json:"node"`
+	Config map[string]string `json:"config,omitempty"`
+}
+
+// GroupConfig replaces the altered settings of a group.
+type GroupConfig struct {
+	Group  string            `json:"group"`
 	Config map[string]string `json:"config,omitempty"`
 }
 
@@ -75,6 +82,9 @@ func (m *Image) Snapshot() []Record {
 	}
 	for _, node := range slices.Sorted(maps.Keys(m.brokerConfigs)) {
 		records = append(records, Record{BrokerConfig: &BrokerConfig{node, m.brokerConfigs[node]}})
+	}
+	for _, group := range m.ConfiguredGroups() {
+		records = append(records, Record{GroupConfig: &GroupConfig{group, m.groupConfigs[group]}})
 	}
 	for _, id := range m.deleted {
 		records = append(records, Record{DeleteTopic: &id})

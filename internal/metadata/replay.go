@@ -53,6 +53,10 @@ func (d Draft) Apply(record Record) error {
 		d.brokers = with(d.brokers, record.Broker.ID, record.Broker)
 	case record.BrokerConfig != nil:
 		d.brokerConfigs = with(d.brokerConfigs, record.BrokerConfig.Node, record.BrokerConfig.Config)
+	case record.GroupConfig != nil && len(record.GroupConfig.Config) == 0:
+		d.groupConfigs = without(d.groupConfigs, record.GroupConfig.Group)
+	case record.GroupConfig != nil:
+		d.groupConfigs = with(d.groupConfigs, record.GroupConfig.Group, record.GroupConfig.Config)
 	case record.Topic != nil:
 		d.setTopic(record.Topic)
 	case record.Partition != nil:

@@ -86,8 +86,8 @@ func (c Classic) Encode() protocol.Record {
 	return record
 }
 
-// Decode returns an [Offset] or a [Classic], whose byte fields point into r. For a
-// kind that it does not know it returns nil: like Kafka, a broker that was
+// Decode returns an [Offset], a [Consumer] or a [Classic], whose byte fields point into r.
+// For a kind that it does not know it returns nil: like Kafka, a broker that was
 // downgraded passes over the newer kinds of group.
 func Decode(r protocol.Record) (any, error) {
 	if len(r.Key) < 2 {
@@ -98,6 +98,10 @@ func Decode(r protocol.Record) (any, error) {
 		return decodeOffset(r)
 	case groupKey:
 		return decodeClassic(r)
+	}
+	switch Kind(leadingInt16(r.Key)) {
+	case GroupEpochKind, SubscriptionKind, TargetEpochKind, TargetKind, CurrentKind:
+		return decodeConsumer(r)
 	}
 	return nil, nil
 }

@@ -5,19 +5,30 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kiesel-mq/kiesel/group/internal/classic"
+	"github.com/kiesel-mq/kiesel/group/internal/consumer"
 	"github.com/kiesel-mq/kiesel/group/internal/record"
 	"github.com/kiesel-mq/kiesel/internal/coordinator"
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
-// Join handles JoinGroup. The first client to get a member id creates the group.
+// Join handles JoinGroup. The first client to get a member id creates the group,
+// or takes over an empty one of the consumer protocol with its offsets.
 func (m *Machine) Join(step *coordinator.Step, j classic.Join, reply *classic.JoinReply) {
 	if m.groups[j.Group] == nil && j.MemberID != "" {
 		reply.Send(step, classic.JoinError(j.MemberID, kerr.UnknownMemberID))
 		return
 	}
+	takesOver := m.hasConsumerProtocol(j.Group)
+	if takesOver && !m.groups[j.Group].IsEmpty() {
+		reply.Send(step, classic.JoinError(j.MemberID, kerr.InconsistentGroupProtocol))
+		return
+	}
 	g := m.classic(j.Group)
-	if g.Join(step, j, reply); !g.IsIdle() {
+	switch g.Join(step, j, reply); {
+	case g.IsIdle():
+	case takesOver:
+		m.replace(step, j.Group, g)
+	default:
 		m.groups[j.Group] = g
 	}
 }
@@ -34,6 +45,9 @@ func (m *Machine) Heartbeat(step *coordinator.Step, req *kmsg.HeartbeatRequest) 
 
 // Leave handles LeaveGroup, and returns the outcome for each member.
 func (m *Machine) Leave(step *coordinator.Step, id string, leavers []kmsg.LeaveGroupRequestMember) []error {
+	if g, ok := m.groups[id].(*consumer.Group); ok {
+		return g.Leave(step, leavers)
+	}
 	return m.classic(id).Leave(step, leavers)
 }
 
@@ -41,7 +55,7 @@ func (m *Machine) Leave(step *coordinator.Step, id string, leavers []kmsg.LeaveG
 func (m *Machine) Describe(id string) (kmsg.DescribeGroupsResponseGroup, error) {
 	g, ok := m.groups[id].(*classic.Group)
 	if !ok {
-		return kmsg.NewDescribeGroupsResponseGroup(), notFound(id)
+		return kmsg.NewDescribeGroupsResponseGroup(), m.notOfType(id, "classic")
 	}
 	return g.Describe(), nil
 }

@@ -26,8 +26,6 @@ type group interface {
 	IsIdle() bool
 	Listing() kmsg.ListGroupsResponseGroup
 
-	AcceptCommit(step *coordinator.Step, memberID string, instanceID *string, generation int32) error
-	AcceptTransactionalCommit(memberID string, instanceID *string, generation int32) error
 	AcceptOffsetDelete() error
 	Consumes(topic string) bool
 	Retention() (idleSince int64, expires bool)
@@ -62,12 +60,16 @@ func (m *Machine) Replay(stored protocol.Record) error {
 		m.offsets.Replay(r)
 	case record.Classic:
 		if r.Value == nil {
-			delete(m.groups, r.Group)
+			if !m.hasConsumerProtocol(r.Group) {
+				m.forget(r.Group)
+			}
 			break
 		}
 		g := m.classic(r.Group)
 		g.Replay(r.Value)
 		m.groups[r.Group] = g
+	case record.Consumer:
+		m.replayConsumer(r)
 	}
 	return nil
 }

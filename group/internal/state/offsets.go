@@ -6,6 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/kiesel-mq/kiesel/group/internal/classic"
+	"github.com/kiesel-mq/kiesel/group/internal/consumer"
 	"github.com/kiesel-mq/kiesel/group/internal/record"
 	"github.com/kiesel-mq/kiesel/internal/coordinator"
 	"github.com/kiesel-mq/kiesel/protocol"
@@ -19,7 +21,8 @@ type Commit struct {
 	Group           string
 	MemberID        string
 	InstanceID      *string
-	Generation      int32 // negative from a client that is no member
+	Generation      int32 // or member epoch; negative from a client that is no member
+	ClassicOnly     bool  // the request is of a version that knows no member epochs
 	RetentionMillis int64 // or DefaultRetention
 	Offsets         []Offset
 	Transaction     *Transaction // nil outside one
@@ -70,12 +73,16 @@ func (m *Machine) Commit(step *coordinator.Step, c Commit) error {
 }
 
 func (m *Machine) acceptCommit(step *coordinator.Step, c Commit) error {
-	switch g := m.groups[c.Group]; {
-	case g != nil && c.Transaction != nil:
-		return g.AcceptTransactionalCommit(c.MemberID, c.InstanceID, c.Generation)
-	case g != nil:
+	switch g := m.groups[c.Group].(type) {
+	case *consumer.Group:
+		return g.AcceptCommit(c.committer(), c.partitions)
+	case *classic.Group:
+		if c.Transaction != nil {
+			return g.AcceptTransactionalCommit(c.MemberID, c.InstanceID, c.Generation)
+		}
 		return g.AcceptCommit(step, c.MemberID, c.InstanceID, c.Generation)
-	case c.Generation >= 0:
+	}
+	if c.Generation >= 0 {
 		return notFound(c.Group)
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
-// AlterConfig edits the overrides of a topic or a broker.
+// AlterConfig edits the overrides of a topic, a broker or a group.
 type AlterConfig struct {
 	Kind    kmsg.ConfigResourceType
 	Name    string // of a broker: its id, or "" for all
@@ -34,6 +34,8 @@ func (d *decision) alterConfig(c *AlterConfig) error {
 		return d.alterTopicConfig(c)
 	case kmsg.ConfigResourceTypeBroker:
 		return d.alterBrokerConfig(c)
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return d.alterGroupConfig(c)
 	}
 	return protocol.Errorf(kerr.InvalidRequest, "resources of type %d have no configs here", c.Kind)
 }
@@ -79,6 +81,22 @@ func (d *decision) alterBrokerConfig(c *AlterConfig) error {
 	if err == nil && !maps.Equal(next, current) {
 		d.emit(metadata.Record{BrokerConfig: &metadata.BrokerConfig{Node: node, Config: next}})
 		d.reviseWhere(isWanting, (*revision).applySettings)
+	}
+	return err
+}
+
+// alterGroupConfig needs no group: the overrides wait for one, and outlive it.
+func (d *decision) alterGroupConfig(c *AlterConfig) error {
+	if c.Name == "" {
+		return protocol.Errorf(kerr.InvalidRequest, "groups have no default resource: name one")
+	}
+	current := d.image.GroupConfig(c.Name)
+	next, err := c.applyTo(current, config.GroupSettings(), kerr.InvalidConfig)
+	if err == nil {
+		err = d.image.View(d.NodeID, d.Static).CheckGroup(next)
+	}
+	if err == nil && !maps.Equal(next, current) {
+		d.emit(metadata.Record{GroupConfig: &metadata.GroupConfig{Group: c.Name, Config: next}})
 	}
 	return err
 }
