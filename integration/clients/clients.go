@@ -1,5 +1,5 @@
-// Package clients takes Kafka client libraries through one story, so that the
-// story is written once. A Driver adapts a library to it. The Go libraries'
+// Package clients takes Kafka client libraries through the same stories, so that
+// each is written once. A Driver adapts a library to them. The Go libraries'
 // drivers are this package's tests; the others are programs that compat runs.
 package clients
 
@@ -22,6 +22,8 @@ type Client struct {
 	NoCreate bool // The library has no call that creates a topic.
 	Resends  bool // Its producer is not idempotent, and may store a record twice when it reconnects.
 	Start    func(t *testing.T, addr string) Driver
+
+	ConsumerProtocol bool // Start sets its consumers to the group protocol of KIP-848.
 }
 
 // Driver is one application that uses a library. It keeps the library's
@@ -48,8 +50,10 @@ type Record struct {
 }
 
 // Run takes every client through the story, each against a broker of its own.
-func Run(t *testing.T, clients ...Client) {
-	// The story mostly waits for the clients' default timers, and t.Parallel
+func Run(t *testing.T, clients ...Client) { runAll(t, clients, tell) }
+
+func runAll(t *testing.T, clients []Client, tell func(*testing.T, Client)) {
+	// A story mostly waits for the clients' default timers, and t.Parallel
 	// would run only one story for each core.
 	var stories sync.WaitGroup
 	for _, client := range clients {

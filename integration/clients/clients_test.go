@@ -23,11 +23,21 @@ func TestGoClientsCarryOnAcrossARestart(t *testing.T) {
 	}
 	Run(t,
 		Client{Name: "franz-go", Codecs: Codecs, Start: startFranz(kgo.ClientID(MemberName))},
+		Client{Name: "franz-go-consumer-protocol", Codecs: Codecs[:1], ConsumerProtocol: true,
+			Start: startFranz(kgo.ClientID(MemberName), kgo.ServerSideBalancer())},
 		// On finding a connection dead, sarama may close the new one too, with a request in flight.
 		Client{Name: "sarama", Codecs: Codecs, Resends: true, Start: saramaAt(sarama.DefaultVersion)},
 		// The oldest version at which sarama has groups. It uses message format 1, which has no zstd.
 		Client{Name: "sarama-0.10", Codecs: Codecs[:4], Resends: true, Start: saramaAt(sarama.V0_10_2_0)},
 	)
+}
+
+func TestSaramaRunsTransactions(t *testing.T) {
+	t.Parallel()
+	RunTransactions(t, Client{Name: "sarama", Start: startSarama(func(config *sarama.Config) {
+		config.ClientID = MemberName
+		config.Consumer.IsolationLevel, config.Consumer.Offsets.AutoCommit.Enable = sarama.ReadCommitted, false
+	})})
 }
 
 // application is what the drivers of Go libraries share: the loop that

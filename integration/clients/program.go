@@ -28,6 +28,15 @@ type Settings struct {
 //
 //	record PARTITION OFFSET KEY VALUE
 //
+// A program that is a Transactor has five more commands. It answers commit with
+// "fenced" in place of "ok" if the library reports that.
+//
+//	init TRANSACTIONAL-ID
+//	begin TOPIC KEY:VALUE...
+//	offsets TOPIC GROUP PARTITION:OFFSET...
+//	commit
+//	abort
+//
 // At the end of its input it closes its clients and exits with 0. An error
 // that the library does not recover from ends it with another status.
 type Program struct {
@@ -63,11 +72,14 @@ func (p *Program) Create(topic string, partitions int32) error {
 
 // Produce implements Driver.
 func (p *Program) Produce(topic, codec string, records []Record) error {
-	args := []string{topic, codec}
+	return p.command("produce", withRecords(records, topic, codec)...)
+}
+
+func withRecords(records []Record, args ...string) []string {
 	for _, r := range records {
 		args = append(args, r.Key+":"+r.Value)
 	}
-	return p.command("produce", args...)
+	return args
 }
 
 // Consume implements Driver.
@@ -75,6 +87,29 @@ func (p *Program) Consume(topic, group string) error { return p.command("consume
 
 // Consumed implements Driver.
 func (p *Program) Consumed() []Record { return ParseRecords(p.t, p.process.Stdout.String()) }
+
+// Init implements Transactor.
+func (p *Program) Init(id string) error { return p.command("init", id) }
+
+// Begin implements Transactor.
+func (p *Program) Begin(topic string, records []Record) error {
+	return p.command("begin", withRecords(records, topic)...)
+}
+
+// SendOffsets implements Transactor.
+func (p *Program) SendOffsets(topic, group string, offsets map[int32]int64) error {
+	args := []string{topic, group}
+	for partition, offset := range offsets {
+		args = append(args, fmt.Sprintf("%d:%d", partition, offset))
+	}
+	return p.command("offsets", args...)
+}
+
+// Commit implements Transactor.
+func (p *Program) Commit() error { return p.command("commit") }
+
+// Abort implements Transactor.
+func (p *Program) Abort() error { return p.command("abort") }
 
 // Close implements Driver.
 func (p *Program) Close() error {
@@ -86,21 +121,28 @@ func (p *Program) Close() error {
 }
 
 func (p *Program) command(name string, args ...string) error {
-	if _, err := fmt.Fprintln(p.stdin, name, strings.Join(args, " ")); err != nil {
+	if _, err := fmt.Fprintln(p.stdin, strings.Join(append([]string{name}, args...), " ")); err != nil {
 		return err
 	}
 	p.commands++
+	var answer string
 	p.process.Stdout.Await("the answer to "+name, func(lines []string) bool {
 		answers := 0
 		for _, line := range lines {
-			if line == "ok" {
+			if isAnswer(line) {
+				answer = line
 				answers++
 			}
 		}
 		return answers == p.commands
 	})
+	if answer == "fenced" {
+		return ErrFenced
+	}
 	return nil
 }
+
+func isAnswer(line string) bool { return line == "ok" || line == "fenced" }
 
 // ParseRecords returns the records in the finished lines of a program's output.
 func ParseRecords(t *testing.T, output string) []Record {
@@ -108,7 +150,7 @@ func ParseRecords(t *testing.T, output string) []Record {
 	var records []Record
 	for line := range strings.Lines(output) {
 		fields := strings.Fields(line)
-		if !strings.HasSuffix(line, "\n") || line == "ok\n" {
+		if !strings.HasSuffix(line, "\n") || isAnswer(strings.TrimSpace(line)) {
 			continue
 		}
 		if len(fields) != 5 || fields[0] != "record" {

@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -10,11 +11,13 @@ type saramaDriver struct {
 	*application
 	configure func(*sarama.Config)
 	producers map[string]sarama.SyncProducer
+
+	transactional sarama.SyncProducer
 }
 
 func startSarama(configure func(*sarama.Config)) func(*testing.T, string) Driver {
 	return func(t *testing.T, addr string) Driver {
-		return &saramaDriver{newApplication(t, addr), configure, map[string]sarama.SyncProducer{}}
+		return &saramaDriver{application: newApplication(t, addr), configure: configure, producers: map[string]sarama.SyncProducer{}}
 	}
 }
 
@@ -47,13 +50,17 @@ func (d *saramaDriver) Produce(topic, codec string, records []Record) error {
 		}
 		d.producers[codec], d.clients = producer, append(d.clients, producer)
 	}
+	return d.producers[codec].SendMessages(saramaMessages(topic, records))
+}
+
+func saramaMessages(topic string, records []Record) []*sarama.ProducerMessage {
 	var batch []*sarama.ProducerMessage
 	for _, r := range records {
 		batch = append(batch, &sarama.ProducerMessage{
 			Topic: topic, Key: sarama.StringEncoder(r.Key), Value: sarama.StringEncoder(r.Value),
 		})
 	}
-	return d.producers[codec].SendMessages(batch)
+	return batch
 }
 
 func (d *saramaDriver) Consume(topic, group string) error {
@@ -77,3 +84,39 @@ func (d *saramaDriver) ConsumeClaim(session sarama.ConsumerGroupSession, claim s
 	}
 	return nil
 }
+
+func (d *saramaDriver) Init(id string) (err error) {
+	config := d.config()
+	config.Producer.Transaction.ID = id
+	// sarama refuses a transactional id without these.
+	config.Producer.Idempotent, config.Producer.RequiredAcks, config.Net.MaxOpenRequests = true, sarama.WaitForAll, 1
+	if d.transactional, err = sarama.NewSyncProducer([]string{d.addr}, config); err == nil {
+		d.clients = append(d.clients, d.transactional)
+	}
+	return err
+}
+
+func (d *saramaDriver) Begin(topic string, records []Record) error {
+	if err := d.transactional.BeginTxn(); err != nil {
+		return err
+	}
+	return d.transactional.SendMessages(saramaMessages(topic, records))
+}
+
+func (d *saramaDriver) SendOffsets(topic, group string, offsets map[int32]int64) error {
+	var positions []*sarama.PartitionOffsetMetadata
+	for partition, offset := range offsets {
+		positions = append(positions, &sarama.PartitionOffsetMetadata{Partition: partition, Offset: offset})
+	}
+	return d.transactional.AddOffsetsToTxn(map[string][]*sarama.PartitionOffsetMetadata{topic: positions}, group)
+}
+
+func (d *saramaDriver) Commit() error {
+	err := d.transactional.CommitTxn()
+	if errors.Is(err, sarama.ErrProducerFenced) || errors.Is(err, sarama.ErrInvalidProducerEpoch) {
+		return ErrFenced
+	}
+	return err
+}
+
+func (d *saramaDriver) Abort() error { return d.transactional.AbortTxn() }

@@ -33,13 +33,17 @@ type story struct {
 	ends map[int32]int64   // Of the partitions, once everything sent is stored.
 }
 
-func tell(t *testing.T, client Client) {
+func newStory(t *testing.T, client Client) *story {
 	broker := harness.StartBroker(t)
-	first, second := client.Start(t, broker.Addr), client.Start(t, broker.Addr)
-	s := &story{
+	return &story{
 		t: t, client: client, broker: broker, admin: harness.Admin(t, broker.Addr),
-		members: []Driver{first, second}, sent: map[string]string{},
+		members: []Driver{client.Start(t, broker.Addr), client.Start(t, broker.Addr)}, sent: map[string]string{},
 	}
+}
+
+func tell(t *testing.T, client Client) {
+	s := newStory(t, client)
+	broker, first, second := s.broker, s.members[0], s.members[1]
 
 	if client.NoCreate {
 		harness.CreateTopic(t, broker.Addr, topic, partitions)
@@ -52,18 +56,18 @@ func tell(t *testing.T, client Client) {
 	early := s.produce("early")
 	s.awaitConsumed(early)
 	s.expectShared()
-	s.awaitCommits()
+	s.awaitOffsets(s.ends)
 
 	broker.Stop()
 	broker.Restart()
 	s.awaitMembers(2)
 	s.awaitConsumed(s.produce("restarted"))
-	s.awaitCommits()
+	s.awaitOffsets(s.ends)
 
 	s.must("closing the second member", second.Close())
 	s.awaitMembers(1)
 	s.awaitConsumed(s.produce("alone"))
-	s.awaitCommits()
+	s.awaitOffsets(s.ends)
 	s.must("closing the first member", first.Close())
 
 	// A library may rejoin after the restart and repeat what it had not yet
@@ -129,30 +133,6 @@ func (s *story) awaitStored() {
 	s.expect("number of partitions", len(s.ends), partitions)
 }
 
-// awaitMembers waits until n members hold equal shares of the partitions.
-func (s *story) awaitMembers(n int) {
-	s.t.Helper()
-	ctx := harness.Context(s.t)
-	harness.Eventually(s.t, func() error {
-		groups, err := s.admin.DescribeGroups(ctx, group)
-		if err := errors.Join(err, groups.Error()); err != nil {
-			return err
-		}
-		described := groups[group]
-		if described.State != "Stable" || len(described.Members) != n {
-			return fmt.Errorf("the group is %s with %d members, want Stable with %d", described.State, len(described.Members), n)
-		}
-		for _, member := range described.Members {
-			s.expect("client id", member.ClientID, MemberName)
-			share, ok := member.Assigned.AsConsumer()
-			if !ok || len(share.Topics) != 1 || len(share.Topics[0].Partitions) != partitions/n {
-				return fmt.Errorf("%s holds %+v, want %d partitions", member.MemberID, share, partitions/n)
-			}
-		}
-		return nil
-	})
-}
-
 // awaitConsumed waits until the members between them have received the stored records, and no others.
 func (s *story) awaitConsumed(stored []Record) {
 	s.t.Helper()
@@ -168,7 +148,8 @@ func (s *story) awaitConsumed(stored []Record) {
 	})
 }
 
-func (s *story) awaitCommits() {
+// awaitOffsets waits until the group has committed exactly these offsets.
+func (s *story) awaitOffsets(want map[int32]int64) {
 	s.t.Helper()
 	ctx := harness.Context(s.t)
 	harness.Eventually(s.t, func() error {
@@ -178,8 +159,8 @@ func (s *story) awaitCommits() {
 		}
 		committed := map[int32]int64{}
 		commits.Each(func(commit kadm.OffsetResponse) { committed[commit.Partition] = commit.At })
-		if !maps.Equal(committed, s.ends) {
-			return fmt.Errorf("committed offsets = %v, want %v", committed, s.ends)
+		if !maps.Equal(committed, want) {
+			return fmt.Errorf("committed offsets = %v, want %v", committed, want)
 		}
 		return nil
 	})

@@ -19,6 +19,7 @@ func TestClientsCarryOnAcrossARestart(t *testing.T) {
 	named := func(key string) clients.Settings {
 		return clients.Settings{Consumer: []string{key + "=" + clients.MemberName}}
 	}
+	consumerProtocol := withConsumerProtocol(named("client.id"))
 	clients.Run(t,
 		clients.Client{Name: "java-4", Codecs: all, Start: javaDriver(harness.Kafka4, named("client.id"))},
 		clients.Client{Name: "java-3", Codecs: all, Start: javaDriver(harness.Kafka3, named("client.id"))},
@@ -27,7 +28,37 @@ func TestClientsCarryOnAcrossARestart(t *testing.T) {
 		clients.Client{Name: "aiokafka", Codecs: all, Start: pythonDriver("drive_aiokafka.py", named("client_id"))},
 		clients.Client{Name: "kafkajs", Codecs: []string{"none", "gzip"}, Start: kafkajsDriver(named("clientId"))},
 		clients.Client{Name: "kcat", Codecs: all, NoCreate: true, Start: startKcatDriver(named("client.id"))},
+
+		clients.Client{Name: "java-4-consumer-protocol", Codecs: all[:1], ConsumerProtocol: true,
+			Start: javaDriver(harness.Kafka4, consumerProtocol)},
+		clients.Client{Name: "confluent-kafka-consumer-protocol", Codecs: all[:1], ConsumerProtocol: true,
+			Start: pythonDriver("drive_confluent_kafka.py", consumerProtocol)},
 	)
+}
+
+func TestClientsRunTransactions(t *testing.T) {
+	reader := clients.Settings{Consumer: []string{
+		"client.id=" + clients.MemberName, "isolation.level=read_committed", "enable.auto.commit=false",
+	}}
+	clients.RunTransactions(t,
+		clients.Client{Name: "java-4", Start: javaDriver(harness.Kafka4, reader)},
+		clients.Client{Name: "java-3", Start: javaDriver(harness.Kafka3, reader)},
+		clients.Client{Name: "confluent-kafka", Start: pythonDriver("drive_confluent_kafka.py", reader)},
+		clients.Client{Name: "kafkajs", Start: kafkajsDriver(clients.Settings{Consumer: []string{
+			"clientId=" + clients.MemberName, "readUncommitted=false", "autoCommit=false",
+		}})},
+
+		// These send offsets with a member epoch in place of a generation.
+		clients.Client{Name: "java-4-consumer-protocol", ConsumerProtocol: true,
+			Start: javaDriver(harness.Kafka4, withConsumerProtocol(reader))},
+		clients.Client{Name: "confluent-kafka-consumer-protocol", ConsumerProtocol: true,
+			Start: pythonDriver("drive_confluent_kafka.py", withConsumerProtocol(reader))},
+	)
+}
+
+func withConsumerProtocol(settings clients.Settings) clients.Settings {
+	settings.Consumer = append([]string{"group.protocol=consumer"}, settings.Consumer...)
+	return settings
 }
 
 func javaDriver(kafka harness.Kafka, settings clients.Settings) func(*testing.T, string) clients.Driver {

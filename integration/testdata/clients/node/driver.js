@@ -4,7 +4,7 @@
 const console = require("node:console");
 const process = require("node:process");
 const readline = require("node:readline");
-const { CompressionTypes, Kafka } = require("kafkajs");
+const { CompressionTypes, Kafka, KafkaJSProtocolError } = require("kafkajs");
 
 const [address, ...settingArguments] = process.argv.slice(2);
 
@@ -19,6 +19,12 @@ const producers = new Map();
 
 /** @type {import("kafkajs").Consumer[]} */
 const consumers = [];
+
+/** @type {import("kafkajs").Producer} */
+let transactional;
+
+/** @type {import("kafkajs").Transaction} */
+let transaction;
 
 /**
  * Returns the settings for one kind of client. A value is JSON, or else a string.
@@ -81,11 +87,18 @@ async function produce(topic, codec, records) {
     producers.set(codec, producer);
     await producer.connect();
   }
-  const messages = records.map((record) => {
+  await producer.send({ topic, compression: codecs[codec], messages: messages(records) });
+}
+
+/**
+ * @param {string[]} records Each is KEY:VALUE.
+ * @returns {import("kafkajs").Message[]}
+ */
+function messages(records) {
+  return records.map((record) => {
     const colon = record.indexOf(":");
     return { key: record.slice(0, colon), value: record.slice(colon + 1) };
   });
-  await producer.send({ topic, compression: codecs[codec], messages });
 }
 
 /**
@@ -102,10 +115,60 @@ async function consume(topic, groupId) {
   await consumer.connect();
   await consumer.subscribe({ topics: [topic], fromBeginning: true });
   await consumer.run({
+    ...settings("consumer"),
     eachMessage: async ({ partition, message }) => {
       console.log(`record ${partition} ${message.offset} ${message.key} ${message.value}`);
     },
   });
+}
+
+/**
+ * @param {string} transactionalId
+ * @returns {Promise<void>}
+ */
+async function init(transactionalId) {
+  const required = { transactionalId, idempotent: true, maxInFlightRequests: 1 };
+  transactional = kafka("producer").producer({ ...required, ...settings("producer") });
+  producers.set("transactional", transactional);
+  await transactional.connect();
+  // kafkajs asks for the producer's epoch only when a transaction begins.
+  await (await transactional.transaction()).abort();
+}
+
+/**
+ * @param {string} topic
+ * @param {string[]} records Each is KEY:VALUE.
+ * @returns {Promise<void>}
+ */
+async function begin(topic, records) {
+  transaction = await transactional.transaction();
+  await transaction.send({ topic, messages: messages(records) });
+}
+
+/**
+ * @param {string} topic
+ * @param {string} consumerGroupId
+ * @param {string[]} positions Each is PARTITION:OFFSET.
+ * @returns {Promise<void>}
+ */
+async function sendOffsets(topic, consumerGroupId, positions) {
+  const partitions = positions.map((position) => {
+    const [partition, offset] = position.split(":");
+    return { partition: Number(partition), offset };
+  });
+  await transaction.sendOffsets({ consumerGroupId, topics: [{ topic, partitions }] });
+}
+
+/** @returns {Promise<string>} The answer. */
+async function commit() {
+  try {
+    await transaction.commit();
+    return "ok";
+  } catch (error) {
+    // What a broker answers in place of PRODUCER_FENCED, at the versions that kafkajs speaks.
+    if (error instanceof KafkaJSProtocolError && error.type === "INVALID_PRODUCER_EPOCH") return "fenced";
+    throw error;
+  }
 }
 
 /**
@@ -120,12 +183,19 @@ function fail(error) {
 /** @returns {Promise<void>} */
 async function main() {
   for await (const line of readline.createInterface({ input: process.stdin })) {
-    const [command, topic, argument, ...records] = line.split(" ");
+    const [command, ...words] = line.split(" ");
+    const [topic, argument, ...records] = words;
+    let answer = "ok";
     if (command === "create") await create(topic, Number(argument));
     else if (command === "produce") await produce(topic, argument, records);
     else if (command === "consume") await consume(topic, argument);
+    else if (command === "init") await init(words[0]);
+    else if (command === "begin") await begin(topic, words.slice(1));
+    else if (command === "offsets") await sendOffsets(topic, argument, records);
+    else if (command === "commit") answer = await commit();
+    else if (command === "abort") await transaction.abort();
     else throw new Error(`unknown command: ${line}`);
-    console.log("ok");
+    console.log(answer);
   }
   await Promise.all([...consumers, ...producers.values()].map((client) => client.disconnect()));
   // After a reconnection, kafkajs can leave a socket open that would keep Node running.

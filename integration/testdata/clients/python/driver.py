@@ -24,6 +24,11 @@ def report(partition: int | None, offset: int | None, key: bytes | None, value: 
     say(f"record {partition} {offset} {(key or b'').decode()} {(value or b'').decode()}")
 
 
+def parse_records(words: list[str]) -> Records:
+    pairs = (word.encode().partition(b":") for word in words)
+    return [(key, value) for key, _, value in pairs]
+
+
 def settings(kind: str) -> dict[str, Any]:
     """Return the settings for one kind of client. A value is JSON, or else a string."""
     found: dict[str, Any] = {}
@@ -60,23 +65,27 @@ class Driver(ABC):
     def close(self) -> None:
         """Close the producers."""
 
+    def transact(self, command: list[str]) -> str:
+        """Run one of the commands for transactions, and return its answer."""
+        raise ValueError(f"unknown command: {command}")
+
     def run(self) -> None:
         logging.basicConfig(level=logging.WARNING)
         threading.excepthook = _exit_on_error
         members: list[threading.Thread] = []
         for line in sys.stdin:
+            answer = "ok"
             match line.split():
                 case ["create", topic, partitions]:
                     self.create(topic, int(partitions))
                 case ["produce", topic, codec, *words]:
-                    pairs = (word.encode().partition(b":") for word in words)
-                    self.produce(topic, codec, [(key, value) for key, _, value in pairs])
+                    self.produce(topic, codec, parse_records(words))
                 case ["consume", topic, group]:
                     members.append(threading.Thread(target=self.consume, args=(topic, group), daemon=True))
                     members[-1].start()
-                case _:
-                    raise ValueError(f"unknown command: {line!r}")
-            say("ok")
+                case command:
+                    answer = self.transact(command)
+            say(answer)
         self.closing.set()
         for member in members:
             member.join()
