@@ -33,7 +33,11 @@ func drawChange(t *rapid.T, image *Image) Change {
 		n := rapid.Int32Range(0, 3).Draw(t, "n")
 		name, settings := fmt.Sprint("t.", n), map[string]string{"a": fmt.Sprint(draft.Index)}
 		var record Record
-		switch topic, kind := draft.Topic(name), rapid.IntRange(0, 8).Draw(t, "kind"); {
+		switch topic, kind := draft.Topic(name), rapid.IntRange(0, 10).Draw(t, "kind"); {
+		case kind == 10:
+			record.GroupConfig = &GroupConfig{Group: name}
+		case kind == 9:
+			record.GroupConfig = &GroupConfig{name, settings}
 		case kind == 8:
 			record.NextProducerID = draft.NextProducerID + 1000
 		case kind == 7:
@@ -59,7 +63,7 @@ func drawChange(t *rapid.T, image *Image) Change {
 // dump returns all that can be asked of an image, by every index that it keeps.
 func dump(m *Image) string {
 	var text strings.Builder
-	fmt.Fprintln(&text, m.NextProducerID, m.PartitionCount(), m.deleted, m.brokerConfigs, m.byID.Len(), m.byMetricName.Values())
+	fmt.Fprintln(&text, m.NextProducerID, m.PartitionCount(), m.deleted, m.brokerConfigs, m.groupConfigs, m.byID.Len(), m.byMetricName.Values())
 	for _, broker := range m.Brokers() {
 		fmt.Fprintln(&text, *broker)
 	}

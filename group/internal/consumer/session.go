@@ -43,6 +43,7 @@ func (g *Group) heartbeatInterval(now time.Time) time.Duration {
 
 // Resume starts the timers of a loaded group, so that its members can carry on.
 func (g *Group) Resume(step *coordinator.Step) {
+	g.changedAt = step.Now // It may have been in the middle of a change.
 	for _, id := range slices.Sorted(maps.Keys(g.members)) {
 		g.renewSession(step, id)
 		if m := g.members[id]; len(m.Revoking) > 0 {

@@ -35,10 +35,15 @@ func (g *Group) retarget(step *coordinator.Step, r roster, epoch int32, self *me
 	step.Notef("group %q has a new %s assignment for %d members, at epoch %d", g.id, name, len(r.members), epoch)
 }
 
-// inAssignmentOrder goes by instance id where there is one, so that a static member keeps its range over a restart.
+// inAssignmentOrder puts static members first, by instance id, so that each keeps its range while others come and go.
 func inAssignmentOrder(a, b *member) int {
-	if order := cmp.Compare(*cmp.Or(a.InstanceID, &a.id), *cmp.Or(b.InstanceID, &b.id)); order != 0 {
-		return order
+	switch {
+	case a.InstanceID != nil && b.InstanceID != nil:
+		return cmp.Compare(*a.InstanceID, *b.InstanceID)
+	case a.InstanceID != nil:
+		return -1
+	case b.InstanceID != nil:
+		return 1
 	}
 	return cmp.Compare(a.id, b.id)
 }

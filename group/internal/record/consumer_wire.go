@@ -39,7 +39,7 @@ func (s Subscription) appendTo(b []byte) []byte {
 		b = kbin.AppendCompactString(b, topic)
 	}
 	b = kbin.AppendInt32(kbin.AppendCompactString(b, s.Regex), s.RebalanceTimeoutMillis)
-	return append(kbin.AppendCompactNullableString(b, s.Assignor), noTags)
+	return appendTag(kbin.AppendCompactNullableString(b, s.Assignor), []byte{0}) // Null: it is no classic member.
 }
 
 func (t Target) appendTo(b []byte) []byte {

@@ -54,6 +54,14 @@ func (w *world) do(verb, subject string, opts map[string]string) {
 		c := w.client(subject, opts)
 		leavers := []kmsg.LeaveGroupRequestMember{{MemberID: c.id, InstanceID: c.instance}}
 		w.ask(subject, func(step *coordinator.Step) error { return w.machine.Leave(step, groupID, leavers)[0] })
+	case "enter", "beat", "ack", "retry":
+		w.consumerHeartbeat(verb, subject, opts)
+	case "describe":
+		w.describeConsumers()
+	case "topic":
+		w.growTopic(subject, w.number(opts["partitions"], 1))
+	case "configure":
+		w.changeMetadata(metadata.Record{GroupConfig: &metadata.GroupConfig{Group: groupID, Config: opts}})
 	case "commit":
 		w.commit(subject, opts)
 	case "delete-offset":
@@ -184,6 +192,10 @@ func (w *world) commit(name string, opts map[string]string) {
 		Offsets: []state.Offset{{
 			Topic: topic, TopicID: topicID(topic), Offset: int64(w.number(opts["offset"], 1)), Metadata: opts["metadata"],
 		}},
+	}
+	commit.ClassicOnly = w.number(opts["version"], 9) < 9
+	if opts["transaction"] != "" {
+		commit.Transaction = new(state.Transaction)
 	}
 	w.ask(name, func(step *coordinator.Step) error {
 		err := w.machine.Commit(step, commit)

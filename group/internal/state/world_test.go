@@ -22,7 +22,7 @@ const groupID = "g"
 
 // world stands in for the runtime and the clients around one machine, and prints what they see.
 type world struct {
-	t   *testing.T
+	t   testing.TB
 	out io.Writer
 
 	settings config.Groups
@@ -43,17 +43,20 @@ type client struct {
 	instance   *string
 	generation int32
 	ids        int // how many it has asked for
+
+	// In the consumer protocol.
+	topics          []string
+	assigned, owned []protocol.PartitionID
 }
 
-func newWorld(t *testing.T, out io.Writer) *world {
+func newWorld(t testing.TB, out io.Writer) *world {
 	w := &world{
 		t: t, out: out, image: new(metadata.Image), now: time.Unix(1e9, 0), clients: map[string]*client{},
 		settings: config.Groups{MaxSize: 100, OffsetMetadataMaxBytes: 8, OffsetsRetention: 168 * time.Hour},
 	}
-	for _, name := range []string{"orders", "audit"} {
-		topic := &metadata.Topic{ID: topicID(name), Name: name}
-		w.changeMetadata(metadata.Record{Topic: topic}, metadata.PartitionChange(topic.PartitionID(0), new(metadata.Partition)))
-	}
+	w.settings.Consumer = config.View{}.Broker().Groups.Consumer
+	w.growTopic("orders", 1)
+	w.growTopic("audit", 1)
 	w.load()
 	return w
 }
@@ -71,11 +74,7 @@ func (w *world) changeMetadata(records ...metadata.Record) {
 
 // load replaces the machine with one that knows only the log.
 func (w *world) load() {
-	w.machine = state.New(func() *config.Groups { return &w.settings }, func() *metadata.Image { return w.image })
-	w.timers, w.waiting = new(coordinator.Timers), nil
-	for _, r := range w.log {
-		w.must(w.machine.Replay(r))
-	}
+	w.machine, w.timers, w.waiting = w.replayed(w.log), new(coordinator.Timers), nil
 	w.step(w.machine.Loaded)
 }
 
@@ -122,6 +121,12 @@ func (w *world) printRecord(stored protocol.Record) {
 			w.printf("log: offset in %s deleted", r.Topic)
 		} else {
 			w.printf("log: offset in %s is %d", r.Topic, r.Value.Offset)
+		}
+	case record.Consumer:
+		if r.Value == nil && r.Kind == record.SubscriptionKind {
+			w.printf("log: member %s removed", r.Member)
+		} else if r.Value == nil && r.Kind == record.GroupEpochKind {
+			w.printf("log: consumer group deleted")
 		}
 	case record.Classic:
 		if r.Value == nil {
