@@ -20,10 +20,13 @@ MODULES := . $(patsubst %/go.mod,%,$(wildcard */go.mod))
 GOLANGCI_LINT := .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 KAFKA_POM := integration/testdata/kafka/pom.xml
 KAFKA_JARS := $(KAFKA_VERSIONS:%=.cache/kafka/%/fetched)
+FRAMEWORKS := integration/testdata/frameworks
+FRAMEWORK_VERSION := $(firstword $(KAFKA_VERSIONS))
+FRAMEWORK_LIBS := .cache/frameworks/$(FRAMEWORK_VERSION)
 DRIVERS := integration/testdata/clients
 VENV := .cache/clients/python
 NODE_LIBS := .cache/clients/node
-CLIENT_LIBS := $(VENV)/fetched $(NODE_LIBS)/fetched
+CLIENT_LIBS := $(VENV)/fetched $(NODE_LIBS)/fetched $(FRAMEWORK_LIBS)/fetched
 
 # Kiesel ships without cgo, and Pebble allocates differently with it, so test what ships.
 export CGO_ENABLED := 0
@@ -84,6 +87,8 @@ lint-drivers: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)
 		javac -Xlint:all -Werror -proc:none -d .cache/clients/java \
 			-cp .cache/kafka/$$version/libs/kafka-clients-$$version.jar $(DRIVERS)/java/*.java || exit 1; \
 	done
+	javac -Xlint:all -Werror -proc:none -d .cache/clients/java \
+		-cp '.cache/kafka/$(FRAMEWORK_VERSION)/libs/*:$(FRAMEWORK_LIBS)/libs/*' $(FRAMEWORKS)/*.java
 	$(VENV)/bin/ruff check --no-cache $(DRIVERS)/python
 	$(VENV)/bin/ruff format --no-cache --diff $(DRIVERS)/python
 	$(VENV)/bin/mypy --cache-dir $(VENV)/mypy --config-file $(DRIVERS)/python/pyproject.toml $(DRIVERS)/python
@@ -121,6 +126,12 @@ $(GOLANGCI_LINT):
 	rm -rf $(@D)
 	mvn --batch-mode --quiet --file $(KAFKA_POM) $(MAVEN_COPY) \
 		-Dkafka.version=$* -DincludeScope=runtime -DoutputDirectory="$(CURDIR)/$(@D)/libs"
+	touch $@
+
+$(FRAMEWORK_LIBS)/fetched: $(FRAMEWORKS)/pom.xml | compat-programs
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $< $(MAVEN_COPY) -Dkafka.version=$(FRAMEWORK_VERSION) \
+		-DincludeArtifactIds=kafka-streams,rocksdbjni -DoutputDirectory="$(CURDIR)/$(@D)/libs"
 	touch $@
 
 $(VENV)/fetched: $(DRIVERS)/python/requirements.txt | compat-programs
