@@ -25,12 +25,14 @@ var adminTools = map[string]string{
 	"kafka-delete-records":      "DeleteRecordsCommand",
 	"kafka-features":            "FeatureCommand",
 	"kafka-get-offsets":         "GetOffsetShell",
+	"kafka-groups":              "GroupsCommand",
 	"kafka-leader-election":     "LeaderElectionCommand",
 	"kafka-log-dirs":            "LogDirsCommand",
 	"kafka-metadata-quorum":     "MetadataQuorumCommand",
 	"kafka-producer-perf-test":  "ProducerPerformance",
 	"kafka-reassign-partitions": "reassign.ReassignPartitionsCommand",
 	"kafka-topics":              "TopicCommand",
+	"kafka-transactions":        "TransactionsCommand",
 }
 
 // toolRunner is one JVM that runs Kafka's tools one after another.

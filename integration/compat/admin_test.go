@@ -29,6 +29,7 @@ func TestAdminToolsPrintWhatTheyPrintForKafka(t *testing.T) {
 	}
 	settings := []string{
 		"cluster.id=S2llc2VsVGVzdEthZmthMQ", "broker.rack=north", "log.retention.hours=24", "offsets.topic.num.partitions=2",
+		"transaction.state.log.num.partitions=2",
 		// Kafka is always started with these.
 		"process.roles=broker,controller", "log.cleaner.dedupe.buffer.size=8388608", "offsets.topic.replication.factor=1",
 		"transaction.state.log.replication.factor=1", "transaction.state.log.min.isr=1",
@@ -94,13 +95,13 @@ type toolTarget struct {
 	settled int
 }
 
-// newToolTarget adds what no tool can: records with known times, and a group with a member.
+// newToolTarget adds what no tool can: records with known times, groups with members, and transactions.
 func newToolTarget(t *testing.T, broker *harness.Broker) *toolTarget {
 	t.Helper()
 	target := &toolTarget{Broker: broker, admin: harness.Admin(t, broker.Addr)}
 	ctx := harness.Context(t)
 	forEver := map[string]*string{"retention.ms": new("-1")}
-	created, err := target.admin.CreateTopics(ctx, 2, 1, forEver, "events", "marker")
+	created, err := target.admin.CreateTopics(ctx, 2, 1, forEver, "events", "ledger", "marker")
 	if err := errors.Join(err, created.Error()); err != nil {
 		t.Fatal(err)
 	}
@@ -116,8 +117,24 @@ func newToolTarget(t *testing.T, broker *harness.Broker) *toolTarget {
 			}
 		}
 	}
-	member := harness.Client(t, broker.Addr, kgo.ConsumerGroup("live"), kgo.ConsumeTopics("events"),
-		kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()), kgo.FetchMaxWait(100*time.Millisecond))
+	target.join(t, "live")
+	target.join(t, "modern", kgo.ServerSideBalancer())
+
+	if err := target.begin(t, "settled", 0).EndTransaction(ctx, kgo.TryCommit); err != nil {
+		t.Fatal(err)
+	}
+	target.awaitTransactions(t)
+	target.begin(t, "pending", 0)
+	target.begin(t, "stuck", 1)
+	return target
+}
+
+// join adds a member that reads and commits all of events, and stays.
+func (b *toolTarget) join(t *testing.T, group string, opts ...kgo.Opt) {
+	t.Helper()
+	ctx := harness.Context(t)
+	member := harness.Client(t, b.Addr, append(opts, kgo.ConsumerGroup(group), kgo.ConsumeTopics("events"),
+		kgo.DisableAutoCommit(), kgo.Balancers(kgo.RangeBalancer()), kgo.FetchMaxWait(100*time.Millisecond))...)
 	for read := 0; read < 9; {
 		fetches := member.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
@@ -128,7 +145,36 @@ func newToolTarget(t *testing.T, broker *harness.Broker) *toolTarget {
 	if err := member.CommitUncommittedOffsets(ctx); err != nil {
 		t.Fatal(err)
 	}
-	return target
+}
+
+// begin opens a transaction that outlasts the script, with one record in a partition of ledger.
+func (b *toolTarget) begin(t *testing.T, id string, partition int32) *kgo.Client {
+	t.Helper()
+	producer := harness.Client(t, b.Addr, kgo.TransactionalID(id), kgo.TransactionTimeout(15*time.Minute),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err := producer.BeginTransaction(); err != nil {
+		t.Fatal(err)
+	}
+	record := &kgo.Record{
+		Topic: "ledger", Partition: partition, Value: []byte(id), Timestamp: time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC),
+	}
+	if err := producer.ProduceSync(harness.Context(t), record).FirstErr(); err != nil {
+		t.Fatal(err)
+	}
+	return producer
+}
+
+// awaitTransactions waits until no transaction is ending, as a broker answers before it writes the markers.
+func (b *toolTarget) awaitTransactions(t *testing.T) {
+	t.Helper()
+	ctx := harness.Context(t)
+	harness.Eventually(t, func() error {
+		ending, err := b.admin.ListTransactions(ctx, nil, []string{"PrepareCommit", "PrepareAbort", "PrepareEpochFence"})
+		if len(ending) > 0 {
+			return fmt.Errorf("still ending: %v", ending.TransactionalIDs())
+		}
+		return err
+	})
 }
 
 // settle waits until the broker has applied every change so far, as Kafka answers before it has.
@@ -167,6 +213,9 @@ func (b *toolTarget) run(t *testing.T, runner *toolRunner, step *toolStep) []str
 	printed := runner.run(t, step.command, b.Addr)
 	if changesMetadata.MatchString(step.command) {
 		b.settle(t)
+	}
+	if strings.Contains(step.command, "forceTerminateTransaction") {
+		b.awaitTransactions(t)
 	}
 	host, port, _ := strings.Cut(b.Addr, ":")
 	places := strings.NewReplacer(b.Addr, "$BROKER", host+" "+port, "$BROKER", b.DataDir, "$DATA")
