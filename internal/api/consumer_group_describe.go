@@ -1,6 +1,8 @@
 package api
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kiesel-mq/kiesel/protocol"
@@ -11,7 +13,11 @@ import (
 //	1  the protocol that each member speaks
 func (h *Handler) consumerGroupDescribe(c *call, req *kmsg.ConsumerGroupDescribeRequest) kmsg.Response {
 	resp := kmsg.NewPtrConsumerGroupDescribeResponse()
-	for _, id := range distinct(req.Groups, itself) {
+	ids := distinct(req.Groups, itself)
+	if i := slices.Index(ids, ""); i > 0 { // Kafka refuses that one before it looks at the others.
+		ids = slices.Concat(ids[i:i+1], ids[:i], ids[i+1:])
+	}
+	for _, id := range ids {
 		described, err := h.Groups.DescribeConsumers(c.ctx, id)
 		if err != nil {
 			described = kmsg.NewConsumerGroupDescribeResponseGroup()

@@ -51,10 +51,11 @@ func (g *Group) Describe() kmsg.ConsumerGroupDescribeResponseGroup {
 	described.Group, described.State, described.AssignorName = g.id, g.state(), g.assignor(members)
 	described.Epoch, described.AssignmentEpoch = g.epoch.Epoch, g.targetEpoch
 	for _, m := range members {
+		held := slices.SortedFunc(slices.Values(partitionsOf(slices.Concat(m.Assigned, m.Revoking))), comparePartitions)
 		described.Members = append(described.Members, kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: m.id, InstanceID: m.InstanceID, RackID: m.RackID, MemberEpoch: m.Epoch, MemberType: consumerMember,
 			ClientID: m.ClientID, ClientHost: m.ClientHost, SubscribedTopics: m.Topics, SubscribedTopicRegex: new(m.Regex),
-			Assignment: describeAssignment(image, partitionsOf(m.Assigned)), TargetAssignment: describeAssignment(image, m.target),
+			Assignment: describeAssignment(image, held), TargetAssignment: describeAssignment(image, m.target),
 		})
 	}
 	return described

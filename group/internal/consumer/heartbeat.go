@@ -125,7 +125,10 @@ func (g *Group) draft(before *member, h Heartbeat) (m *member, records []protoco
 // call for one. It then brings the targets up to the group epoch, and returns that.
 func (g *Group) advance(step *coordinator.Step, m, before *member, records []protocol.Record) int32 {
 	image, epoch := g.image(), g.epoch
-	changed := before == nil || m.interest != before.interest || !sameText(m.Assignor, before.Assignor)
+	changed := len(m.Topics) > 0 || m.Regex != "" || m.Assignor != nil
+	if before != nil {
+		changed = m.interest != before.interest || !sameText(m.Assignor, before.Assignor)
+	}
 	if !changed && g.checked == image.Index && g.targetEpoch == epoch.Epoch {
 		step.Write(records...)
 		return epoch.Epoch

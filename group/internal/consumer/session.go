@@ -85,7 +85,11 @@ func (g *Group) remove(step *coordinator.Step, why string, members ...*member) {
 		records = append(records, g.tombstones(m)...)
 	}
 	epoch := record.GroupEpoch{Epoch: g.epoch.Epoch + 1, TopicsHash: g.rosterWith(g.image(), nil, members...).hash()}
-	step.Write(append(records, record.Put(g.id, "", epoch))...)
+	records = append(records, record.Put(g.id, "", epoch))
+	if len(members) == len(g.members) { // Nobody is left to assign to.
+		records = append(records, record.Put(g.id, "", record.TargetEpoch{Epoch: epoch.Epoch, Time: step.Calendar.UnixMilli()}))
+	}
+	step.Write(records...)
 	g.changedAt = step.Now
 }
 

@@ -46,7 +46,7 @@ func TestConsumerRecordsAreKafkasToTheByte(t *testing.T) {
 			if r.Value != nil {
 				got = Put(r.Group, r.Member, r.Value)
 			}
-			if diff := cmp.Diff(want, got); diff != "" {
+			if diff := cmp.Diff([][]byte{want.Key, want.Value}, [][]byte{got.Key, got.Value}); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 			wantDecoded(t, want, r)
