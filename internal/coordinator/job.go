@@ -14,7 +14,7 @@ type Job func(ctx context.Context) func(*Step)
 
 // Then has a job run once all that has been written so far is committed. The
 // step that it returns is given again if its records are refused.
-func (s *Step) Then(job Job) { s.jobs = append(s.jobs, job) }
+func (s *Step) Then(job Job) { s.Jobs = append(s.Jobs, job) }
 
 func (s *shard[M]) start(live *instance[M], job Job) {
 	end := live.end

@@ -123,7 +123,7 @@ func (s *shard[M]) step(do func(*Step)) error {
 		}
 		return err
 	}
-	for _, job := range step.jobs {
+	for _, job := range step.Jobs {
 		s.start(live, job)
 	}
 	for _, note := range step.Notes {

@@ -28,10 +28,10 @@ type Step struct {
 
 	Writes         [][]protocol.Record // each is stored whole or not at all
 	InTransactions []log.Write         // stored after those
+	Jobs           []Job               // started once those are committed
 	Notes          []string            // for the broker's log
 
 	answered []*ticket
-	jobs     []Job
 	ahead    bool
 }
 

@@ -39,8 +39,12 @@ func (m *Machine) End(step *coordinator.Step, req End, reply *Reply) {
 	switch {
 	case err != nil:
 		reply.Send(step, Answer{Err: err})
+	case retry && e.successor().Epoch > lastUsableEpoch && e.isDecided():
+		e.answerWhenComplete(step, reply, Answer{Err: kerr.ConcurrentTransactions})
+	case retry && e.successor().Epoch > lastUsableEpoch: // A timeout took the last epoch, and had no id to follow it.
+		reply.Send(step, rotate(step, e.Transaction, req.SpareID))
 	case retry && e.isDecided():
-		m.answerWhenComplete(step, e, reply, Answer{Producer: e.successor()})
+		e.answerWhenComplete(step, reply, Answer{Producer: e.successor()})
 	case retry:
 		reply.Send(step, Answer{Producer: e.Producer})
 	case req.RaisesEpoch && e.Producer.Epoch == lastUsableEpoch && req.SpareID == NoID:
@@ -55,7 +59,7 @@ func (m *Machine) End(step *coordinator.Step, req End, reply *Reply) {
 			}
 		}
 		m.decide(step, e, t)
-		m.answerWhenComplete(step, e, reply, Answer{Producer: t.successor()})
+		e.answerWhenComplete(step, reply, Answer{Producer: t.successor()})
 	}
 }
 
@@ -82,6 +86,15 @@ func (req End) check(e *entry) (retry bool, err error) {
 		return false, protocol.Errorf(kerr.InvalidTxnState, "no transaction is under way")
 	}
 	return retry, nil
+}
+
+func rotate(step *coordinator.Step, t Transaction, spareID int64) Answer {
+	if spareID == NoID {
+		return Answer{Err: ErrNeedsID}
+	}
+	t.PreviousID, t.Producer = t.Producer.ID, protocol.Producer{ID: spareID}
+	write(step, t)
+	return Answer{Producer: t.Producer}
 }
 
 func prepared(commit bool) kmsg.TransactionState {
@@ -143,23 +156,21 @@ func (m *Machine) finish(step *coordinator.Step, e *entry, t Transaction) {
 		}
 		return func(step *coordinator.Step) {
 			write(step, t)
-			step.Cancel(&e.timer)
+			step.Cancel(&e.timeout)
 			e.release(step)
 		}
 	})
 }
 
-func (m *Machine) answerWhenComplete(step *coordinator.Step, e *entry, reply *Reply, answer Answer) {
+func (e *entry) answerWhenComplete(step *coordinator.Step, reply *Reply, answer Answer) {
 	if len(e.waiters) == 0 {
-		step.After(&e.timer, markerPatience, func(step *coordinator.Step) {
-			e.release(step)
-			m.checkTimeout(step, e) // It is still ongoing if the decision's record was refused.
-		})
+		step.After(&e.patience, markerPatience, e.release)
 	}
 	e.waiters = append(e.waiters, func(step *coordinator.Step) { reply.Send(step, answer) })
 }
 
 func (e *entry) release(step *coordinator.Step) {
+	step.Cancel(&e.patience)
 	for _, answer := range e.waiters {
 		answer(step)
 	}

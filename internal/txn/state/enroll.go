@@ -54,7 +54,7 @@ func (t *Transaction) timeLeft(step *coordinator.Step) time.Duration {
 }
 
 func (m *Machine) watch(step *coordinator.Step, e *entry, wait time.Duration) {
-	step.After(&e.timer, wait, func(step *coordinator.Step) { m.checkTimeout(step, e) })
+	step.After(&e.timeout, wait, func(step *coordinator.Step) { m.checkTimeout(step, e) })
 }
 
 func (m *Machine) checkTimeout(step *coordinator.Step, e *entry) {

@@ -38,12 +38,12 @@ func (m *Machine) Init(step *coordinator.Step, req Init, reply *Reply) {
 	case req.Current.ID >= 0 && !isCurrent && !missedReply:
 		reply.Send(step, Answer{Err: kerr.ProducerFenced})
 	case e.isDecided():
-		m.answerWhenComplete(step, e, reply, Answer{Err: kerr.ConcurrentTransactions})
+		e.answerWhenComplete(step, reply, Answer{Err: kerr.ConcurrentTransactions})
 	case missedReply && e.Producer.Epoch <= lastUsableEpoch:
 		reply.Send(step, Answer{Producer: e.Producer})
 	case e.State == kmsg.TransactionStateOngoing:
 		m.abortAndFence(step, e, isCurrent)
-		m.answerWhenComplete(step, e, reply, Answer{Err: kerr.ConcurrentTransactions})
+		e.answerWhenComplete(step, reply, Answer{Err: kerr.ConcurrentTransactions})
 	default:
 		reply.Send(step, m.nextEpoch(step, e.Transaction, req))
 	}

@@ -48,8 +48,9 @@ type Machine struct {
 
 type entry struct {
 	Transaction
-	timer   coordinator.Timer // the timeout while it is ongoing, and then the waiters' patience
-	waiters []func(*coordinator.Step)
+	timeout  coordinator.Timer
+	patience coordinator.Timer // of the waiters
+	waiters  []func(*coordinator.Step)
 }
 
 // New returns a machine with no transactions.
@@ -124,7 +125,6 @@ func (m *Machine) Expire(step *coordinator.Step, retention time.Duration) {
 		case e.State == kmsg.TransactionStateOngoing:
 			m.checkTimeout(step, e)
 		case !e.isDecided() && step.Calendar.UnixMilli()-e.Updated >= retention.Milliseconds():
-			step.Cancel(&e.timer)
 			step.Write(protocol.Record{Key: key(e.ID)})
 		}
 	}

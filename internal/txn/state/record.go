@@ -70,6 +70,9 @@ func (t *Transaction) encode() protocol.Record {
 		State: t.State, Topics: t.Topics(), LastUpdateTimestamp: t.Updated, StartTimestamp: t.Started,
 		PreviousProducerID: t.PreviousID, NextProducerID: t.NextID, NextProducerEpoch: -1, ClientTransactionVersion: t.Version,
 	}
+	if value.Topics == nil && t.State != kmsg.TransactionStateEmpty {
+		value.Topics = []kmsg.TxnMetadataValueTopic{} // Kafka has the null only in that state.
+	}
 	if t.LastEpoch >= 0 {
 		value.UnknownTags.Set(lastEpochTag, kbin.AppendInt16(nil, t.LastEpoch))
 	}
