@@ -26,7 +26,7 @@ func differences() []difference {
 			"cluster/lists requests and features: ApiVersions.ApiKeys[(SASL*|*ACLs|*DelegationToken|*SCRAMCredentials|*ClientQuotas)]: {*} -> -",
 			"cluster/lists requests and features: ApiVersions.ApiKeys[(*Txn*|*Transactions|ConsumerGroup*|*Share*|StreamsGroup*)]: {*} -> -",
 			"cluster/lists requests and features: ApiVersions.ApiKeys[(AlterReplicaLogDirs|UpdateFeatures|*RaftVoter|UnregisterController)]: {*} -> -",
-			"cluster/lists requests and features: ApiVersions.(Supported|Finalized)Features[(group|kraft|share|streams|transaction).version]: {*} -> -",
+			"cluster/lists requests and features: ApiVersions.(Supported|Finalized)Features[(kraft|share|streams|transaction).version]: {*} -> -",
 		},
 	}, {
 		what: "The versions that Kafka 4 dropped are served. OffsetCommit v0 and OffsetFetch v0, which meant ZooKeeper, use the coordinator.",
@@ -149,10 +149,12 @@ func differences() []difference {
 			"settings/is turned off: DeleteTopics.Topics[0].ErrorMessage: - -> <text>",
 			"groups/deletes only an empty group: DeleteGroups.Groups[0].ErrorMessage: - -> <text>",
 			"leadership/refuses bad moves: AlterPartitionAssignments.Topics[0].Partitions[0].ErrorMessage: - -> <text>",
+			"consumer_groups/meets groups that are not there: ConsumerGroupDescribe.Groups[0].ErrorMessage: - -> <text>",
+			"consumer_groups/spares a consumer group and its offsets while it has members: DeleteGroups.Groups[0].ErrorMessage: - -> <text>",
 			`configs/refuses bad resources: DescribeConfigs.Resources[0].ErrorMessage: "" -> <text>`,
 		},
 	}, {
-		what: "An item that is repeated in DescribeConfigs, DescribeGroups or OffsetFetch is answered once.",
+		what: "An item that is repeated in DescribeConfigs, DescribeGroups, ConsumerGroupDescribe or OffsetFetch is answered once.",
 		why:  "A small request could otherwise ask for a huge reply.",
 		patterns: []string{
 			"configs/names a resource twice: DescribeConfigs.Resources[1]: {*} -> -",
@@ -180,8 +182,20 @@ func differences() []difference {
 				"Configs[(cleanup.policy|flush.ms|log.retention.ms|message.max.bytes|num.partitions|ssl.key.password)].IsDefault: - -> true",
 		},
 	}, {
-		what: "Only topics and brokers have configs. Describing another type of resource is `INVALID_REQUEST`.",
-		why:  "Kiesel has no Java loggers, client metrics or settings for single groups.",
+		what: "A member of the consumer protocol is told a heartbeat interval of 100 ms after its group has changed. It grows to the setting as the group stays quiet.",
+		why:  "Members learn of a rebalance only by asking, so each would otherwise take 5 to 10 s.",
+		patterns: []string{
+			"*: ConsumerGroupHeartbeat.HeartbeatIntervalMillis: 5000 -> *",
+		},
+	}, {
+		what: "A static member of the consumer protocol may join again under the member id that it has. Kafka answers `UNRELEASED_INSTANCE_ID`.",
+		why:  "That is how a member recovers from being fenced or from a lost reply, and clients take the code as fatal.",
+		patterns: []string{
+			"consumer_groups/meets a static member that joins again with its id: *",
+		},
+	}, {
+		what: "Only topics, brokers and groups have configs. Describing another type of resource is `INVALID_REQUEST`.",
+		why:  "Kiesel has no Java loggers or client metrics.",
 		patterns: []string{
 			"configs/lists what has configs: ListConfigResources.ConfigResources[2]: {Name:1 Type:8} -> -",
 			`configs/describes what Kiesel has no configs for: DescribeConfigs.Resources[0].(ErrorCode: - -> INVALID_REQUEST|ErrorMessage: "" -> <text>)`,
