@@ -40,6 +40,7 @@ type Broker struct {
 	Cluster      Cluster
 	Groups       Groups
 	OffsetsTopic InternalTopic
+	Transactions Transactions
 }
 
 // Groups is the settings of the group coordinator.
@@ -48,6 +49,7 @@ type Groups struct {
 	MinSessionTimeout     time.Duration
 	MaxSessionTimeout     time.Duration
 	MaxSize               int
+	Consumer              ConsumerGroups
 
 	OffsetMetadataMaxBytes int
 	OffsetsRetention       time.Duration
@@ -169,12 +171,14 @@ func (v View) Broker() *Broker {
 
 		MinInsyncReplicas: get.int("min.insync.replicas"),
 
-		Cluster: get.cluster(node),
+		Cluster:      get.cluster(node),
+		Transactions: get.transactions(),
 		Groups: Groups{
 			InitialRebalanceDelay:  get.millis("group.initial.rebalance.delay.ms"),
 			MinSessionTimeout:      get.millis("group.min.session.timeout.ms"),
 			MaxSessionTimeout:      get.millis("group.max.session.timeout.ms"),
 			MaxSize:                get.int("group.max.size"),
+			Consumer:               get.consumerGroups(),
 			OffsetMetadataMaxBytes: get.int("offset.metadata.max.bytes"),
 			OffsetsRetention:       Millis(get.long("offsets.retention.minutes") * minuteMillis),
 			OffsetsCheckInterval:   get.millis("offsets.retention.check.interval.ms"),
