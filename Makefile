@@ -7,6 +7,7 @@
 # make compat   the tests with other languages' clients; needs Java 17, Maven, Python 3.11, Node and kcat
 # make lint-drivers   the linters and type checkers of those clients' drivers; needs the same
 # make record   record Apache Kafka's replies again; FILES=fetch,produce names the scenarios
+# make bench    Kiesel beside Apache Kafka and kfake; needs Linux, Java 17, Maven and 40 GB of disk. ARGS=-h lists options
 # make clean    remove bin/ and the downloads in .cache/
 #
 # FULL=1 runs the tests at full size. TESTFLAGS='-v -run Name' goes to `go test`.
@@ -50,7 +51,7 @@ in_modules = @failed=0; for module in $(MODULES); do \
 need = @command -v $(1) >/dev/null || { \
 	echo "$(1) is needed and is not on PATH. Install it (Debian: apt-get install $(2))." >&2; exit 1; }
 
-.PHONY: build run test soak lint lint-drivers race compat record compat-programs clean
+.PHONY: build run test soak lint lint-drivers race compat record bench compat-programs clean
 
 build:
 	go build -o bin/kiesel ./cmd/kiesel
@@ -101,6 +102,9 @@ compat: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)
 
 record: compat-programs $(KAFKA_JARS)
 	cd integration && $(GO_TEST) -tags compat ./compare -run 'TestKafka|TestPage' -record -files '$(FILES)'
+
+bench: build $(KAFKA_JARS)
+	cd bench && go run . $(ARGS)
 
 compat-programs:
 	$(call need,java,default-jdk-headless)

@@ -91,12 +91,14 @@ func isClosed(signal <-chan struct{}) bool {
 	}
 }
 
-// flight is an append on its way to the disk. It has a goroutine of its own, because
+// flight is an append on its way to the disk. Unless there is ample room it has a goroutine of its own, because
+//
 // Pebble cannot take a commit back, and the caller must not wait for room with it.
 type flight struct {
-	writes []Write
-	err    error
-	landed chan struct{}
+	writes    []Write
+	sizeBytes int
+	err       error
+	landed    chan struct{}
 
 	mu        sync.Mutex // held while the caller's batches are in use
 	abandoned bool
@@ -106,7 +108,12 @@ func (s *Store) fly(writes []Write) error {
 	if err := s.enter(); err != nil {
 		return err
 	}
-	f := &flight{writes: slices.Clone(writes), landed: make(chan struct{})}
+	f := &flight{writes: writes, sizeBytes: commitBytes(writes), landed: make(chan struct{})}
+	if s.db.Ample() {
+		f.run(s) // Two switches of goroutine would cost a small append a third of its time.
+		return f.err
+	}
+	f.writes = slices.Clone(writes)
 	go f.run(s)
 	select {
 	case <-f.landed:
@@ -118,6 +125,17 @@ func (s *Store) fly(writes []Write) error {
 		f.abandoned = true
 		return storageError(errors.New("the disk is full; the write is waiting for room"))
 	}
+}
+
+// commitBytes returns the most that the writes add to a commit.
+func commitBytes(writes []Write) (size int) {
+	const keysPerBatch = 5 * (maxKeyBytes + maxRowBytes)
+	for i := range writes {
+		for _, batch := range writes[i].Batches {
+			size += len(batch) + keysPerBatch
+		}
+	}
+	return size
 }
 
 func (f *flight) run(s *Store) {
@@ -145,7 +163,7 @@ func (f *flight) commit(s *Store) error {
 		}
 	}
 	now, fsync := s.now(), false
-	err := s.updateLocking(partitions, func(c *commit) {
+	err := s.updateSized(f.sizeBytes, partitions, func(c *commit) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		for i := range f.writes {

@@ -66,7 +66,15 @@ func (s *Store) update(build func(*commit)) error { return s.updateLocking(nil, 
 // are held until the commit has its place in the write-ahead log, but not while
 // that is written out, so that concurrent commits share one write.
 func (s *Store) updateLocking(partitions lockSet, build func(*commit)) error {
-	batch := s.db.NewBatch()
+	return s.updateSized(0, partitions, build)
+}
+
+// Pebble reuses the memory of a batch up to this size. A larger one becomes a memtable by itself.
+const maxReusedBytes = 4 << 20
+
+// updateSized is updateLocking for a commit of about sizeBytes, which then need not grow by copying.
+func (s *Store) updateSized(sizeBytes int, partitions lockSet, build func(*commit)) error {
+	batch := s.db.NewBatchWithSize(sizeBytes, pebble.WithMaxRetainedSizeBytes(maxReusedBytes))
 	garbage, err := s.apply(batch, partitions, build)
 	if err == nil {
 		err = batch.SyncWait()

@@ -24,7 +24,8 @@ const (
 	// How long a stopping broker tries to deliver a reply.
 	lastReplyWait = time.Second
 
-	maxPooledFrameBytes = 4 << 20
+	// A request to many partitions is this large in ordinary use.
+	maxPooledFrameBytes = 32 << 20
 )
 
 // connection serves one client, a request at a time, so that effects and replies keep their order.

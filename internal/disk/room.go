@@ -31,10 +31,16 @@ func (r *Records) Room() error {
 	if err := r.Err(); err != nil {
 		return err
 	}
-	if until := r.ampleUntil.Load(); until != nil && time.Now().Before(*until) {
+	if r.Ample() {
 		return nil
 	}
 	return r.measure()
+}
+
+// Ample reports whether the disk has just been seen with so much room that a write cannot fill it.
+func (r *Records) Ample() bool {
+	until := r.ampleUntil.Load()
+	return until != nil && time.Now().Before(*until)
 }
 
 // Blocked returns a channel that is closed once a write waits for room, or already
