@@ -28,6 +28,7 @@ type Partition struct {
 	maxTime   int64 // the running maximum of the newest index entry
 	cleanedTo int64 // the offset up to which the log has been compacted; changing it takes trimming too
 	producers producers
+	newcomers newcomers
 
 	// mu is never held during I/O, so readers do not wait for the disk behind writers.
 	mu sync.Mutex

@@ -46,6 +46,7 @@ func (p *Partition) ExpireProducers(idle time.Duration) error {
 	defer p.store.leave()
 	deadline := p.store.now().calendar - idle.Milliseconds()
 	return p.store.updateLocking(lockSet{p}, func(c *commit) {
+		p.newcomers.expire(deadline)
 		committed := p.Committed()
 		for id, h := range p.producers {
 			if e, _ := h.newest(); e.writtenAt <= deadline && !e.isOpen() && (!e.isMarker || e.last < committed) {
@@ -62,6 +63,7 @@ func (p *Partition) noteProducer(c *commit, batch protocol.Batch, committed int6
 	state, known := h.newest()
 	e := state.after(batch, known)
 	e.writtenAt = now.calendar
+	delete(p.newcomers, id)
 	c.put(e.appendTo(make([]byte, 0, maxRowBytes)), kindProducer, p.id, id, e.last)
 	if batch.IsTransactional() {
 		p.noteTransaction(c, batch, e)

@@ -26,6 +26,11 @@ func (p *Partition) append(c *commit, w *Write, now moment) error {
 		if err := p.producers.check(w); err != nil {
 			return err
 		}
+		if w.Origin == FromClient {
+			if err := p.newcomers.allow(w.Batches[0]); err != nil {
+				return err
+			}
+		}
 		p.stage(c, w, v, now)
 	}
 	w.inFlight = true

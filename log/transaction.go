@@ -46,10 +46,14 @@ type Guard struct {
 }
 
 // Guard returns the guard for a transactional write, and whether the transaction is open here already.
-func (p *Partition) Guard(producer protocol.Producer) (g Guard, open bool) {
+// sequence is the first of the write, or -1 if it has none.
+func (p *Partition) Guard(producer protocol.Producer, sequence int32) (g Guard, open bool) {
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	e, known := p.producers[producer.ID].newest()
+	if !known && sequence >= 0 {
+		p.newcomers.note(producer, sequence, p.store.now().calendar)
+	}
 	return e.guard(known), known && e.isOpen() && e.epoch == producer.Epoch
 }
 

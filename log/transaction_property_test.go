@@ -109,7 +109,7 @@ func (m *transactor) write(t *rapid.T) {
 			}
 			batch = protocol.NewMarker(producer, protocol.Marker{Commit: e.commit}, 0)
 		default:
-			w.Guard, _ = m.log(0).Guard(producer)
+			w.Guard, _ = m.log(0).Guard(producer, sequence)
 			batch.SetTransaction(producer)
 			if w.Origin = FromCoordinator; e.producer > 0 { // Producer 0 commits offsets, which have no sequences.
 				w.Origin = FromClient

@@ -13,7 +13,7 @@ import (
 // The transactions here are those of producer 7 in partition 0, and all that is stored is committed at once.
 
 func (r *rig) guard(epoch int16) Guard {
-	g, _ := r.log(0).Guard(protocol.Producer{ID: 7, Epoch: epoch})
+	g, _ := r.log(0).Guard(protocol.Producer{ID: 7, Epoch: epoch}, -1)
 	return g
 }
 
@@ -49,6 +49,18 @@ func TestWriteThatAMarkerOvertakesOpensNoTransaction(t *testing.T) {
 	wantError(t, r.transact(open, 0, 2), kerr.InvalidTxnState)
 	r.wantBounds(0, 0, 4)
 	same(t, "last stable offset", []int64{r.log(0).Stable()}, []int64{4})
+}
+
+func TestSecondBatchCannotOvertakeAFirstThatWasNotConfirmed(t *testing.T) {
+	r := newRig(t, disk.Options{})
+	guard := func(sequence int32) Guard {
+		g, _ := r.log(0).Guard(protocol.Producer{ID: 7}, sequence)
+		return g
+	}
+	guard(40)
+	wantError(t, r.transact(guard(41), 0, 41), kerr.OutOfOrderSequenceNumber)
+	r.must(r.transact(guard(40), 0, 40))
+	r.must(r.transact(guard(41), 0, 41))
 }
 
 func TestStaleMarkerEndsNoLaterTransaction(t *testing.T) {

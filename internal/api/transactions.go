@@ -66,7 +66,7 @@ func (h *Handler) verifyProduce(c *call, req *kmsg.ProduceRequest, appends []rep
 			a.Err = protocol.Errorf(kerr.TransactionalIDAuthorizationFailed, "a transactional batch needs its transactional id")
 			continue
 		}
-		a.Guard, open, a.Err = a.Term.Guard(a.Batch.Producer())
+		a.Guard, open, a.Err = a.Term.Guard(a.Batch.Producer(), a.Batch.BaseSequence())
 		if a.Guard.FirstSequence = adds; open || a.Err != nil {
 			continue
 		}

@@ -62,7 +62,7 @@ func (h *Handler) verifyOffsets(c *call, req *kmsg.TxnOffsetCommitRequest) (*gro
 	t, open := &group.Transaction{Producer: protocol.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}}, false
 	term, err := h.leader(c.image.Topic(partition.Topic), partition.Index, anyEpoch)
 	if err == nil {
-		t.Guard, open, err = term.Guard(t.Producer)
+		t.Guard, open, err = term.Guard(t.Producer, -1)
 	}
 	switch {
 	case err != nil:

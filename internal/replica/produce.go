@@ -54,10 +54,10 @@ func (t *Term) AppendInTransaction(batch protocol.Batch, guard log.Guard, raises
 }
 
 // Guard is [log.Partition.Guard].
-func (t *Term) Guard(producer protocol.Producer) (g log.Guard, open bool, err error) {
+func (t *Term) Guard(producer protocol.Producer, sequence int32) (g log.Guard, open bool, err error) {
 	v, err := t.open()
 	if err == nil {
-		g, open = v.log.Guard(producer)
+		g, open = v.log.Guard(producer, sequence)
 	}
 	return g, open, err
 }
