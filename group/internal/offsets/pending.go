@@ -17,6 +17,7 @@ type Pending struct {
 type pending struct {
 	producer int64
 	value    *record.Committed // nil once a later record has overtaken it
+	deleted  bool              // that record was a deletion, so readers need not wait
 }
 
 // Add notes an offset in a producer's transaction.
@@ -32,17 +33,14 @@ func (p *Pending) Add(producer int64, r record.Offset) {
 	if len(others) == len(offsets[key]) {
 		p.byProducer[producer] = append(p.byProducer[producer], r)
 	}
-	offsets[key] = append(others, pending{producer, r.Value})
+	offsets[key] = append(others, pending{producer: producer, value: r.Value})
 }
 
 // Overtake notes a commit or deletion outside any transaction.
 func (p *Pending) Overtake(r record.Offset) {
-	overtake(p.groups[r.Group][partition{r.Topic, r.Partition}])
-}
-
-func overtake(earlier []pending) {
+	earlier := p.groups[r.Group][partition{r.Topic, r.Partition}]
 	for i := range earlier {
-		earlier[i].value = nil
+		earlier[i].value, earlier[i].deleted = nil, earlier[i].deleted || r.Value == nil
 	}
 }
 
@@ -54,7 +52,9 @@ func (p *Pending) End(producer int64, commit bool) (committed []record.Offset) {
 		i := slices.IndexFunc(list, func(o pending) bool { return o.producer == producer })
 		if r.Value = list[i].value; commit && r.Value != nil {
 			committed = append(committed, r)
-			overtake(list[:i])
+			for earlier := range list[:i] {
+				list[earlier].value = nil
+			}
 		}
 		if offsets[key] = slices.Delete(list, i, i+1); len(list) == 1 {
 			delete(offsets, key)
@@ -67,9 +67,9 @@ func (p *Pending) End(producer int64, commit bool) (committed []record.Offset) {
 	return committed
 }
 
-// Has reports whether a transaction has an offset in a group's partition.
+// Has reports whether a transaction has an offset in a group's partition that has not been deleted.
 func (p *Pending) Has(group, topic string, index int32) bool {
-	return len(p.groups[group][partition{topic, index}]) > 0
+	return slices.ContainsFunc(p.groups[group][partition{topic, index}], func(o pending) bool { return !o.deleted })
 }
 
 // HasAny reports whether a transaction has any offset of a group.

@@ -55,6 +55,7 @@ func TestLastCommittedRecordInTheLogWins(t *testing.T) {
 						unstable[w.Partition] = true
 					} else if !w.aborted {
 						want[w.Partition] = w.Value
+						unstable[w.Partition] = unstable[w.Partition] && w.Value != nil
 					}
 				}
 				for index := range int32(2) {
@@ -62,8 +63,8 @@ func TestLastCommittedRecordInTheLogWins(t *testing.T) {
 						t.Fatalf("partition %d is at %v and unstable is %v, want %v and %v", index, got, has, want[index], unstable[index])
 					}
 				}
-				if got := pending.HasAny(""); got != slices.Contains(unstable[:], true) {
-					t.Fatalf("HasAny is %v with %v", got, unstable)
+				if got := pending.HasAny(""); got != slices.ContainsFunc(log, func(w written) bool { return w.open }) {
+					t.Fatalf("HasAny is %v after %v", got, log)
 				}
 			},
 		})

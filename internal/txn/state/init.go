@@ -39,8 +39,10 @@ func (m *Machine) Init(step *coordinator.Step, req Init, reply *Reply) {
 		reply.Send(step, Answer{Err: kerr.ProducerFenced})
 	case e.isDecided():
 		e.answerWhenComplete(step, reply, Answer{Err: kerr.ConcurrentTransactions})
-	case missedReply && e.Producer.Epoch <= lastUsableEpoch:
+	case missedReply && e.State == kmsg.TransactionStateOngoing:
 		reply.Send(step, Answer{Producer: e.Producer})
+	case missedReply && e.Producer.Epoch <= lastUsableEpoch:
+		reply.Send(step, startAfresh(step, e.Transaction, req))
 	case e.State == kmsg.TransactionStateOngoing:
 		m.abortAndFence(step, e, isCurrent)
 		e.answerWhenComplete(step, reply, Answer{Err: kerr.ConcurrentTransactions})
@@ -62,6 +64,10 @@ func (m *Machine) nextEpoch(step *coordinator.Step, t Transaction, req Init) Ans
 	default:
 		t.PreviousID, t.Producer = t.Producer.ID, protocol.Producer{ID: req.SpareID}
 	}
+	return startAfresh(step, t, req)
+}
+
+func startAfresh(step *coordinator.Step, t Transaction, req Init) Answer {
 	t.State, t.TimeoutMillis, t.Partitions, t.Started, t.NextID = kmsg.TransactionStateEmpty, req.TimeoutMillis, nil, -1, NoID
 	write(step, t)
 	return Answer{Producer: t.Producer}
