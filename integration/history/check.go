@@ -11,8 +11,8 @@ type Kind string
 // Gaps in offsets, and transactions that interleave, are not anomalies.
 const (
 	InconsistentOffset Kind = "inconsistent offset" // one offset held two values
-	Duplicate          Kind = "duplicate"           // one value sat at two offsets
-	LostWrite          Kind = "lost write"          // a value that was acknowledged or read is gone
+	Duplicate          Kind = "duplicate"           // one value sat at two offsets, or was transformed twice
+	LostWrite          Kind = "lost write"          // a value that was acknowledged or read is gone, or was never transformed
 	AbortedRead        Kind = "aborted read"        // a value was read although its send or transaction failed
 	Phantom            Kind = "phantom"             // a value was read from a partition to which nobody sent it
 	TornTransaction    Kind = "torn transaction"    // only part of a transaction took effect
@@ -43,6 +43,7 @@ func Check(h History) []Anomaly {
 	if !h.Unfinished {
 		c.checkLosses()
 		c.checkTransactions()
+		c.checkTransforms()
 	}
 	for _, stall := range h.Stalls {
 		c.report(Stall, "%s", stall)

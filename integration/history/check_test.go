@@ -126,6 +126,33 @@ func TestCheck(t *testing.T) {
 	}
 }
 
+func TestEachInputIsTransformedOnce(t *testing.T) {
+	input, x, y := Record{p1, 0, "in"}, at(0, "x"), at(1, "y")
+	for _, test := range []struct {
+		name     string
+		kept     []Record
+		position int64
+		want     []Kind
+	}{
+		{"once, on the second try", []Record{y}, 1, nil},
+		{"not yet", nil, 0, nil},
+		{"twice", []Record{x, y}, 1, []Kind{Duplicate}},
+		{"never", nil, 1, []Kind{LostWrite}},
+		{"ahead of the position", []Record{x}, 0, []Kind{TornTransaction}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			anomalies := Check(History{
+				Sends:   []Send{{Record: input}, {Record: x, Input: "in"}, {Record: y, Input: "in"}},
+				Commits: []Commit{commit(1, test.position, Succeeded)}, TransformingGroup: "g",
+				Final: append(test.kept, input), FinalPositions: []Position{position(test.position)},
+			})
+			if !slices.EqualFunc(anomalies, test.want, func(a Anomaly, kind Kind) bool { return a.Kind == kind }) {
+				t.Errorf("found %v, want %v", anomalies, test.want)
+			}
+		})
+	}
+}
+
 func TestRecordedSendIsUnknownUntilItIsSettled(t *testing.T) {
 	var r Recorder
 	r.Send(Send{Record: at(0, "a")})

@@ -36,6 +36,7 @@ type Send struct {
 	Record      // the offset counts only if it succeeded
 	Producer    string
 	Transaction string // empty outside one
+	Input       string // the value that this one was made from, if any
 	Outcome     Outcome
 }
 
@@ -79,6 +80,9 @@ type History struct {
 	Commits      []Commit
 	Lookups      []Lookup
 	Transactions map[string]Outcome // Succeeded is committed; one that is missing is Unknown
+
+	// TransformingGroup, if set, makes one send from each record that it consumes, and names it as [Send.Input].
+	TransformingGroup string
 
 	// Final is all that a fresh consumer read, and FinalPositions what the groups had stored, once all else had stopped.
 	Final          []Record

@@ -17,9 +17,14 @@ import (
 )
 
 // With two replicas, a single fault takes the ISR below its minimum.
-var topics = []server.Topic{{Name: "pair", Partitions: 2, Replicas: 2}, {Name: "trio", Partitions: 2, Replicas: 3}}
+var topics = []server.Topic{{Name: "pair", Partitions: 2, Replicas: 2}, {Name: "trio", Partitions: 2, Replicas: 3}, outputTopic}
 
-var offsetsPartition = history.Partition{Topic: "__consumer_offsets"}
+var outputTopic = server.Topic{Name: "output", Partitions: 3, Replicas: 3}
+
+var (
+	offsetsPartition      = history.Partition{Topic: "__consumer_offsets"}
+	transactionsPartition = history.Partition{Topic: "__transaction_state"}
+)
 
 func partitions() (all []history.Partition) {
 	for _, topic := range topics {
@@ -47,11 +52,16 @@ func startCluster(ctx context.Context, s schedule, logger zerolog.Logger, fail f
 		Config: server.Config{
 			Listen: "127.0.0.1:0", DataDir: "/data", Fsync: s.fsync, Topics: topics, Logger: logger,
 			Settings: map[string]string{
-				"min.insync.replicas":          "2",
-				"offsets.topic.num.partitions": "1", // All groups share a coordinator.
+				"min.insync.replicas":                  "2",
+				"offsets.topic.num.partitions":         "1", // All groups share a coordinator.
+				"transaction.state.log.num.partitions": "1", // So do all transactions.
 				// Short enough to come into play within a round.
-				"replica.lag.time.max.ms":                 "2000",
-				"leader.imbalance.check.interval.seconds": "5",
+				"replica.lag.time.max.ms":                  "2000",
+				"leader.imbalance.check.interval.seconds":  "5",
+				"group.consumer.min.heartbeat.interval.ms": "500",
+				"group.consumer.heartbeat.interval.ms":     "500",
+				"group.consumer.min.session.timeout.ms":    "6000",
+				"group.consumer.session.timeout.ms":        "6000",
 			},
 		},
 		Customize: func(id int32, cfg *server.Config) {

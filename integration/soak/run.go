@@ -14,8 +14,8 @@ import (
 	"github.com/kiesel-mq/kiesel/integration/history"
 )
 
-// workloads all run in every seed. Each starts its clients with [run.spawn], and records what they do.
-var workloads = []func(*run){idempotentProducers, oneShotProducer, fixedConsumers, committingGroup}
+// workloads all run in every seed. Each starts its clients with [run.spawn] or [run.work], and records what they do.
+var workloads = []func(*run){idempotentProducers, oneShotProducer, fixedConsumers, committingGroup, transformers}
 
 // stallAfter is how long the cluster and its clients have to recover once the faults have ended.
 const stallAfter = time.Minute
@@ -26,6 +26,9 @@ type run struct {
 	cluster *cluster
 	groups  []string // whose final positions are read
 	workers []*worker
+	tally   *Tally
+
+	consumerProtocol bool
 
 	ctx     context.Context // ends when the workloads must stop
 	working sync.WaitGroup
@@ -36,17 +39,27 @@ type worker struct {
 	progressed atomic.Bool
 }
 
+// Tally counts what the transformers did, to show that a seed put transactions to the test.
+type Tally struct {
+	Commits            atomic.Int64
+	Aborts             atomic.Int64 // on purpose, with all records written
+	Replacements       atomic.Int64 // by a successor that came in the middle of a transaction
+	ConsumerHeartbeats atomic.Int64
+}
+
 // Result is what came of a seed.
 type Result struct {
 	History   history.History
 	Anomalies []history.Anomaly
+	Tally     *Tally
 	Schedule  string // as it was planned, and then with the brokers that each step hit
 }
 
 // Run runs a seed. It must be called in a synctest bubble.
 func Run(ctx context.Context, seed uint64, logger zerolog.Logger) (result Result, err error) {
-	s, r := newSchedule(seed), new(run)
-	result.Schedule = s.String()
+	s := newSchedule(seed)
+	r := &run{tally: new(Tally), consumerProtocol: s.consumerProtocol}
+	result.Schedule, result.Tally = s.String(), r.tally
 	if r.cluster, err = startCluster(ctx, s, logger, func(err error) { r.stall(err.Error()) }); err != nil {
 		return result, err
 	}
@@ -122,19 +135,33 @@ func (r *run) stall(why string) {
 // spawn gives a worker a client, and calls its turn again and again, with a rest in between.
 // The worker must call progress whenever it gets something done, or it counts as stalled.
 func (r *run) spawn(name string, rest time.Duration, turn func(client *kgo.Client, progress func()), opts ...kgo.Opt) {
-	w, client := &worker{name: name}, r.newClient(name, opts...)
+	client := r.newClient(name, opts...)
+	r.work(name, rest, func(progress func()) { turn(client, progress) }, client.Close)
+}
+
+// work is [run.spawn] for a worker that makes its own clients. It calls finish after the last turn.
+func (r *run) work(name string, rest time.Duration, turn func(progress func()), finish func()) {
+	w := &worker{name: name}
 	r.workers = append(r.workers, w)
 	r.working.Go(func() {
-		defer client.Close()
+		defer finish()
 		for r.ctx.Err() == nil {
-			turn(client, func() { w.progressed.Store(true) })
+			turn(func() { w.progressed.Store(true) })
 			time.Sleep(rest)
 		}
 	})
 }
 
 func (r *run) newClient(name string, opts ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(append([]kgo.Opt{
+	client, err := kgo.NewClient(r.clientOptions(name, opts...)...)
+	if err != nil {
+		panic(err) // Only a mistake in the options.
+	}
+	return client
+}
+
+func (r *run) clientOptions(name string, opts ...kgo.Opt) []kgo.Opt {
+	return append([]kgo.Opt{
 		kgo.SeedBrokers(r.cluster.Addrs()...), kgo.Dialer(r.cluster.dial), kgo.ClientID(name), kgo.DisableClientMetrics(),
 		// Impatient clients retry in the middle of a fault.
 		kgo.RequestTimeoutOverhead(time.Second), kgo.ProduceRequestTimeout(3 * time.Second), kgo.FetchMaxWait(500 * time.Millisecond),
@@ -142,9 +169,5 @@ func (r *run) newClient(name string, opts ...kgo.Opt) *kgo.Client {
 		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-	}, opts...)...)
-	if err != nil {
-		panic(err) // Only a mistake in the options.
-	}
-	return client
+	}, opts...)
 }

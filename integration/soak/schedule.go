@@ -83,6 +83,8 @@ type schedule struct {
 	brokers int
 	fsync   bool
 	rounds  []round
+
+	consumerProtocol bool // for the transformers, instead of the classic one
 }
 
 const (
@@ -92,9 +94,9 @@ const (
 
 func newSchedule(seed uint64) schedule {
 	random := rand.New(rand.NewPCG(seed, 0))
-	s := schedule{seed: seed, brokers: draw(random, []int{3, 3, 5}), fsync: random.IntN(3) == 0}
+	s := schedule{seed: seed, brokers: draw(random, []int{3, 3, 5}), fsync: random.IntN(3) == 0, consumerProtocol: random.IntN(2) == 0}
 	for range roundsPerSeed {
-		r := round{focus: draw(random, append(partitions(), offsetsPartition))}
+		r := round{focus: draw(random, append(partitions(), offsetsPartition, transactionsPartition))}
 		for count := 2 + random.IntN(maxStepsPerRound-1); len(r.steps) < count; {
 			if next := newStep(random); s.keepsPromise(append(r.steps, next)) {
 				r.steps = append(r.steps, next)
@@ -147,7 +149,7 @@ func (s step) String() string {
 
 func (s schedule) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "seed %d: %d brokers, fsync %t\n", s.seed, s.brokers, s.fsync)
+	fmt.Fprintf(&text, "seed %d: %d brokers, fsync %t, consumer protocol %t\n", s.seed, s.brokers, s.fsync, s.consumerProtocol)
 	for i, r := range s.rounds {
 		fmt.Fprintf(&text, "round %d, on %s\n", i+1, r.focus)
 		for _, step := range r.steps {

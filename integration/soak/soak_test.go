@@ -37,6 +37,7 @@ func runSeed(t *testing.T, seed uint64) {
 	result, err := Run(t.Context(), seed, logger)
 	h := result.History
 	t.Logf("%d sends, %d reads, %d commits, %d lookups", len(h.Sends), len(h.Reads), len(h.Commits), len(h.Lookups))
+	checkTally(t, seed, result)
 	if err == nil && len(result.Anomalies) == 0 {
 		return
 	}
@@ -49,6 +50,17 @@ func runSeed(t *testing.T, seed uint64) {
 		t.Fatal(err)
 	}
 	t.Log("The brokers' log:", path)
+}
+
+func checkTally(t *testing.T, seed uint64, result Result) {
+	commits, aborts, replacements := result.Tally.Commits.Load(), result.Tally.Aborts.Load(), result.Tally.Replacements.Load()
+	t.Logf("%d transactions: %d committed, %d aborted on purpose, %d met a successor", len(result.History.Transactions), commits, aborts, replacements)
+	if commits == 0 || aborts == 0 || replacements == 0 {
+		t.Error("the transformers must commit, abort and be replaced in every seed")
+	}
+	if used := result.Tally.ConsumerHeartbeats.Load() > 0; used != newSchedule(seed).consumerProtocol {
+		t.Errorf("the transformers used the consumer protocol: %t, against the schedule", used)
+	}
 }
 
 func stamp(event *zerolog.Event, _ zerolog.Level, _ string) {
