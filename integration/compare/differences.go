@@ -24,16 +24,16 @@ func differences() []difference {
 		why:  "Clients choose what to use from that list.",
 		patterns: []string{
 			"cluster/lists requests and features: ApiVersions.ApiKeys[(SASL*|*ACLs|*DelegationToken|*SCRAMCredentials|*ClientQuotas)]: {*} -> -",
-			"cluster/lists requests and features: ApiVersions.ApiKeys[(*Txn*|*Transactions|ConsumerGroup*|*Share*|StreamsGroup*)]: {*} -> -",
+			"cluster/lists requests and features: ApiVersions.ApiKeys[(*Share*|StreamsGroup*)]: {*} -> -",
 			"cluster/lists requests and features: ApiVersions.ApiKeys[(AlterReplicaLogDirs|UpdateFeatures|*RaftVoter|UnregisterController)]: {*} -> -",
-			"cluster/lists requests and features: ApiVersions.(Supported|Finalized)Features[(kraft|share|streams|transaction).version]: {*} -> -",
+			"cluster/lists requests and features: ApiVersions.(Supported|Finalized)Features[(kraft|share|streams).version]: {*} -> -",
 		},
 	}, {
 		what: "The versions that Kafka 4 dropped are served. OffsetCommit v0 and OffsetFetch v0, which meant ZooKeeper, use the coordinator.",
 		why:  "Old clients keep working, and librdkafka enables features only if it finds old versions.",
 		patterns: []string{
 			"cluster/lists requests and features: ApiVersions.ApiKeys[(Fetch|ListOffsets|OffsetCommit|OffsetFetch|OffsetForLeaderEpoch)].MinVersion: (1|2|4) -> -",
-			"cluster/lists requests and features: ApiVersions.ApiKeys[(CreateTopics|DeleteTopics|DescribeConfigs|DescribeLogDirs)].MinVersion: (1|2) -> -",
+			"cluster/lists requests and features: ApiVersions.ApiKeys[(CreateTopics|DeleteTopics|DescribeConfigs|DescribeLogDirs|WriteTxnMarkers)].MinVersion: (1|2) -> -",
 			"group_offsets/meant ZooKeeper: Offset(Commit|Fetch).Topics[0].Partitions[*].ErrorCode: UNSUPPORTED_VERSION -> -",
 			"group_offsets/meant ZooKeeper: OffsetFetch.Topics[0].Partitions[0].Offset: -1 -> 5",
 		},
@@ -95,6 +95,7 @@ func differences() []difference {
 			"compaction/starts inside a thinned batch: " + fetched +
 				".RecordBatches[1].(Offset: 4 -> 5|Key: a -> last|Value: 5 -> x|Timestamp: t+0 -> t+5000)",
 			"compaction/starts inside a thinned batch: " + fetched + ".RecordBatches[2]: partial -> -",
+			"transactional_records/gets no markers: " + fetched + ".RecordBatches[(1|2)]: ({Offset:2 *Value:b}|partial) -> -",
 		},
 	}, {
 		what: "ListOffsets v0 finds a time among the records, not the segments. No lookup finds a deleted record.",
@@ -110,12 +111,13 @@ func differences() []difference {
 		patterns: []string{
 			"produce/refuses (a malformed batch|bytes that do not decompress): " + produced + ".LogStartOffset: 0 -> -",
 			"produce/(needs keys in a compacted topic|bounds timestamps|stamps the append time): " + produced + ".LogStartOffset: 0 -> -",
+			"transactional_records/misuses a transaction: " + produced + ".LogStartOffset: 0 -> -",
 		},
 	}, {
 		what: "A repeated batch gets an append time only on a `LogAppendTime` topic, as the first did.",
 		why:  "Kafka sends the batch's largest timestamp, which clients then report as that of every record in it.",
 		patterns: []string{
-			"idempotence/drops repeats of the last five batches: " + produced + ".LogAppendTime: t+0 -> -",
+			"(idempotence/drops repeats of the last five batches|transactional_records/misuses a transaction): " + produced + ".LogAppendTime: t+0 -> -",
 		},
 	}, {
 		what: "Produce v0-2 without one whole message is `INVALID_RECORD`, as in later versions.",
@@ -144,6 +146,9 @@ func differences() []difference {
 			"produce/fails each partition on its own: Produce.Topics[*].Partitions[*].ErrorMessage: - -> <text>",
 			"produce/(refuses an internal topic|refuses a malformed batch|refuses bytes that do not decompress|obeys max.message.bytes): " + produced + ".ErrorMessage: - -> <text>",
 			"idempotence/(drops repeats of the last five batches|checks sequences and epochs): " + produced + ".ErrorMessage: - -> <text>",
+			"transactions/(aborts the open transaction|comes after the timeout): " + produced + ".ErrorMessage: - -> <text>",
+			"transactional_records/(writes *|numbers the next transaction|begins a transaction in mid-sequence|overtakes *|misuses a transaction): " +
+				produced + ".ErrorMessage: - -> <text>",
 			"idempotence/lists the producers of a partition: DescribeProducers.Topics[0].Partitions[(1|2)].ErrorMessage: - -> <text>",
 			"topics/(refuses bad counts and assignments|grows an internal topic): CreatePartitions.Topics[0].ErrorMessage: - -> <text>",
 			"settings/is turned off: DeleteTopics.Topics[0].ErrorMessage: - -> <text>",
@@ -199,6 +204,33 @@ func differences() []difference {
 		patterns: []string{
 			"configs/lists what has configs: ListConfigResources.ConfigResources[2]: {Name:1 Type:8} -> -",
 			`configs/describes what Kiesel has no configs for: DescribeConfigs.Resources[0].(ErrorCode: - -> INVALID_REQUEST|ErrorMessage: "" -> <text>)`,
+		},
+	}, {
+		what: "An InitProducerId with a stale epoch never aborts the open transaction. Kafka aborts it, and fences the caller on its next try.",
+		why:  "A producer that has been replaced should not be able to stop its successor.",
+		patterns: []string{
+			"transactions/meets an open transaction with a stale epoch: " +
+				"InitProducerID.ErrorCode: CONCURRENT_TRANSACTIONS -> (INVALID_PRODUCER_EPOCH|PRODUCER_FENCED)",
+		},
+	}, {
+		// The scenarios wait for Kafka's markers, so none shows this.
+		what: "EndTxn, and an InitProducerId that aborts a transaction, wait up to a second for the markers. Kafka answers before it writes them.",
+		why:  "The producer is spared a back-off, and its records can be read when its commit returns.",
+	}, {
+		what: "`transaction.partition.verification.enable` cannot be turned off, and there is no two-phase commit.",
+		why:  "Both let a transaction stay open for ever, which blocks `read_committed` consumers.",
+	}, {
+		what: "A `read_committed` Fetch lists only the aborted transactions that overlap its records. Kafka may add later ones.",
+		why:  "Clients have no use for those.",
+		patterns: []string{
+			"transactional_records/lists the aborted transactions of its range: " + fetched + ".AbortedTransactions[1]: {ProducerID:<producer1> FirstOffset:5} -> -",
+		},
+	}, {
+		what: "A `read_committed` lookup of the largest time searches the stable records. Kafka finds nothing if an unstable one has it.",
+		why:  "The answer then depends only on what the consumer may read.",
+		patterns: []string{
+			"transactional_records/finds nothing in an open transaction: " +
+				"ListOffsets.Topics[0].Partitions[0].(Timestamp: - -> t+0|Offset: - -> 0|LeaderEpoch: - -> 0)",
 		},
 	}, {
 		what: "DescribeQuorum gives the terms and positions of Kiesel's own Raft log, and a directory id made from each member's Raft id.",

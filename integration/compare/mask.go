@@ -58,6 +58,9 @@ func isMeasure(request kmsg.Key, field string) bool {
 	return field == "FinalizedFeaturesEpoch" || field == "TotalBytes" || field == "UsableBytes"
 }
 
+// isMoment reports whether a field is the time of a transaction's step. Two of those may share a millisecond by chance.
+func isMoment(field string) bool { return field == "StartTimestamp" || field == "LastTimestamp" }
+
 // hoursFromNow rounds a time that a broker worked out from its own clock.
 func hoursFromNow(millis int64) value {
 	return atom(fmt.Sprintf("<now%+dh>", time.Until(time.UnixMilli(millis)).Round(time.Hour)/time.Hour))
@@ -68,7 +71,7 @@ func unordered() []string {
 	return []string{
 		"ProduceResponseTopic", "ProduceResponseTopicPartition",
 		"MetadataResponseTopic", "MetadataResponseTopicPartition",
-		"JoinGroupResponseMember", "DescribeGroupsResponseGroupMember",
+		"JoinGroupResponseMember", "DescribeGroupsResponseGroupMember", "ConsumerGroupDescribeResponseGroupMember",
 		"ListGroupsResponseGroup", "DeleteGroupsResponseGroup",
 		"OffsetFetchResponseTopic", "OffsetFetchResponseTopicPartition",
 		"OffsetFetchResponseGroupTopic", "OffsetFetchResponseGroupTopicPartition",
@@ -77,16 +80,20 @@ func unordered() []string {
 		"DescribeConfigsResponseResourceConfig", "ListConfigResourcesResponseConfigResource",
 		"DescribeLogDirsResponseDirTopic", "DescribeLogDirsResponseDirTopicPartition",
 		"DescribeProducersResponseTopicPartitionActiveProducer",
+		"AddPartitionsToTxnResponseTopic", "AddPartitionsToTxnResponseTopicPartition",
+		"AddPartitionsToTxnResponseTransactionTopic", "AddPartitionsToTxnResponseTransactionTopicPartition",
+		"WriteTxnMarkersResponseMarkerTopic", "WriteTxnMarkersResponseMarkerTopicPartition",
+		"ListTransactionsResponseTransactionState",
 	}
 }
 
-// isForeign reports whether an item of a list is another scenario's topic or group,
+// isForeign reports whether an item of a list is another scenario's topic, group or transaction,
 // or an internal topic that was not asked for and that any scenario may have caused.
 func (p *player) isForeign(item reflect.Value) bool {
 	if item.Kind() != reflect.Struct {
 		return false
 	}
-	for _, field := range []string{"Topic", "Group", "Name"} {
+	for _, field := range []string{"Topic", "Group", "Name", "TransactionalID"} {
 		if v := reflect.Indirect(item.FieldByName(field)); v.Kind() == reflect.String {
 			name := v.String()
 			return strings.HasPrefix(name, namePrefix) && !strings.HasPrefix(name, p.prefix) ||
@@ -129,7 +136,7 @@ func (known placeholders) name(kind, raw string, learn bool) string {
 func (p *player) sortKey(item value) string {
 	item = p.placeholders.mask(item, false)
 	var key string
-	for _, field := range []string{"Topic", "TopicID", "Group", "Name", "ResourceName", "Partition", "MemberID"} {
+	for _, field := range []string{"Topic", "TopicID", "Group", "Name", "ResourceName", "Partition", "MemberID", "TransactionalID"} {
 		key += item.field(field).text + " "
 	}
 	return key + item.String()

@@ -16,7 +16,12 @@ import (
 func releases() []harness.Kafka { return []harness.Kafka{harness.Kafka4, harness.Kafka3} }
 
 // commonSettings go to every broker, on top of the defaults that harness gives Kafka.
-func commonSettings() []string { return []string{"offsets.topic.num.partitions=2"} }
+func commonSettings() []string {
+	return []string{
+		"offsets.topic.num.partitions=2",
+		"transaction.state.log.num.partitions=2", "transaction.abort.timed.out.transaction.cleanup.interval.ms=100",
+	}
+}
 
 // versionTable is the versions that a broker serves.
 type versionTable map[kmsg.Key]span

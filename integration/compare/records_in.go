@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const codecBits, deleteHorizonBit = 0x07, 0x40
+const codecBits, controlBit, deleteHorizonBit = 0x07, 0x20, 0x40
 
 // fetchedRecord is what is compared of a record, or of a message of magic 0 or 1.
 // Compressed bytes depend on the library, so only what they hold counts.
@@ -70,6 +70,11 @@ func (p *player) showBatch(data []byte) value {
 		batch.FirstTimestamp = 0
 	}
 	shown := p.showStruct(reflect.ValueOf(batch), reflect.ValueOf(plainBatch()))
+	for i, field := range shown.items {
+		if field.maskAs == "time" && batch.Attributes&controlBit != 0 { // See isMoment.
+			shown.items[i] = value{name: field.name, text: "<time>"}
+		}
+	}
 	if hasHorizon {
 		shown.add("DeleteHorizon", hoursFromNow(horizon))
 	}

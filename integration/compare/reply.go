@@ -101,6 +101,9 @@ func (p *player) showNumber(name string, v reflect.Value) value {
 	case strings.Contains(name, "Time") && n >= p.origin && n < p.origin+scriptedMillis:
 		return atom(fmt.Sprint("t+", n-p.origin))
 	case strings.Contains(name, "Time") && n >= p.origin+originAge.Milliseconds():
+		if isMoment(name) {
+			return atom("<time>")
+		}
 		return value{text: digits, maskAs: "time"}
 	case n < 0:
 		return atom(digits)

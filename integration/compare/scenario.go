@@ -75,7 +75,7 @@ var (
 	stepLine   = regexp.MustCompile(`^(?:(` + spanSyntax + `) )?(?:(\w+): )?` +
 		`(?:(do|until|send|receive|topic|group)\b)? ?(.*?)(?: => (.*?))?(?: ?-> (\w+))?$`)
 	macroLine = regexp.MustCompile(`^let (\w+) = (.*)$`)
-	macroUse  = regexp.MustCompile(`&(\w+)(?:\(([^()]*)\))?`)
+	macroUse  = regexp.MustCompile(`&(\w+)(?:\(((?:[^()]|\([^()]*\))*)\))?`) // An argument may hold a macro with its own.
 )
 
 // script is a file of scenarios being read.

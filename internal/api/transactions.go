@@ -58,7 +58,7 @@ func (h *Handler) verifyProduce(c *call, req *kmsg.ProduceRequest, appends []rep
 	var byProducer map[protocol.Producer]unverified
 	adds := req.Version >= 12
 	for i := range appends {
-		a, open := &appends[i], false
+		a := &appends[i]
 		if a.Err != nil || !a.Batch.IsTransactional() {
 			continue
 		}
@@ -66,6 +66,7 @@ func (h *Handler) verifyProduce(c *call, req *kmsg.ProduceRequest, appends []rep
 			a.Err = protocol.Errorf(kerr.TransactionalIDAuthorizationFailed, "a transactional batch needs its transactional id")
 			continue
 		}
+		var open bool
 		a.Guard, open, a.Err = a.Term.Guard(a.Batch.Producer(), a.Batch.BaseSequence())
 		if a.Guard.FirstSequence = adds; open || a.Err != nil {
 			continue
