@@ -28,6 +28,9 @@ type link struct {
 func (c *cluster) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	conn, err := slow(c.network.Machine(clientMachine).Dial(ctx, address))
 	if err != nil {
+		// Under the consumer protocol franz-go retries a refused OffsetFetch without a pause,
+		// so a refusal that took no time would stop the fake clock for good.
+		time.Sleep(2 * maxLatency)
 		return nil, err
 	}
 	return &link{Conn: conn, to: c.machines[c.IDs()[slices.Index(c.Addrs(), address)]], late: &c.late}, nil
