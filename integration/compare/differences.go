@@ -167,8 +167,8 @@ func differences() []difference {
 			"group_offsets/names a group twice: OffsetFetch.Groups[1]: {*} -> -",
 		},
 	}, {
-		what: "Internal topics cannot be given more partitions.",
-		why:  "Groups would be looked for in other partitions, and so lose their offsets.",
+		what: "Internal topics cannot be given more partitions, and `__transaction_state` cannot be deleted.",
+		why:  "Groups would be looked for in other partitions, and so lose their offsets. Open transactions would never end.",
 		patterns: []string{
 			"topics/grows an internal topic: CreatePartitions.Topics[0].ErrorCode: - -> INVALID_TOPIC_EXCEPTION",
 		},
@@ -215,7 +215,7 @@ func differences() []difference {
 	}, {
 		// The scenarios wait for Kafka's markers, so none shows this.
 		what: "EndTxn, and an InitProducerId that aborts a transaction, wait up to a second for the markers. Kafka answers before it writes them.",
-		why:  "The producer is spared a back-off, and its records can be read when its commit returns.",
+		why:  "The producer is spared a back-off, and its records can usually be read when its commit returns.",
 	}, {
 		what: "`transaction.partition.verification.enable` cannot be turned off, and there is no two-phase commit.",
 		why:  "Both let a transaction stay open for ever, which blocks `read_committed` consumers.",

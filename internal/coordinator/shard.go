@@ -106,6 +106,7 @@ func (s *shard[M]) step(do func(*Step)) error {
 	live, now := s.live, time.Now()
 	step := &Step{Now: now, Calendar: now.Add(s.opts.Calendar.Skew()), Epoch: s.epoch, Timers: &live.timers}
 	do(step)
+	before := live.end
 	err := s.store(step)
 	for _, t := range step.answered {
 		t.end, t.err = live.end, err
@@ -118,7 +119,7 @@ func (s *shard[M]) step(do func(*Step)) error {
 		if !breaksTransaction(code) {
 			s.report(err, "the coordinator cannot write to a partition")
 		}
-		if step.ahead || !refused {
+		if lostJobs := len(step.Jobs) > 0 && live.end > before; step.ahead || !refused || lostJobs {
 			s.discard()
 		}
 		return err

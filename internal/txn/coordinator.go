@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -45,10 +46,11 @@ type Groups interface {
 
 // Coordinator is one broker's transaction coordinator. It is safe for concurrent use.
 type Coordinator struct {
-	opts    Options
-	runtime *coordinator.Runtime[*state.Machine]
-	peers   *peer.Pool
-	applied atomic.Uint64 // the index of the newest image
+	opts      Options
+	runtime   *coordinator.Runtime[*state.Machine]
+	peers     *peer.Pool
+	receiving sync.Map      // the producer ids whose delivery is being written
+	applied   atomic.Uint64 // the index of the newest image
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -96,10 +98,10 @@ func (c *Coordinator) Expire(ctx context.Context) error {
 	return c.runtime.Each(ctx, func(m *state.Machine, step *coordinator.Step) { m.Expire(step, retention) })
 }
 
-// checkID refuses an id that a record's key cannot hold.
+// checkID refuses an id that a record's key cannot hold, or that would change on its way to another broker.
 func checkID(id string) error {
-	if id == "" || len(id) > math.MaxInt16 {
-		return protocol.Errorf(kerr.InvalidRequest, "a transactional id has 1 to %d bytes", math.MaxInt16)
+	if id == "" || len(id) > math.MaxInt16 || !utf8.ValidString(id) {
+		return protocol.Errorf(kerr.InvalidRequest, "a transactional id has 1 to %d bytes of UTF-8", math.MaxInt16)
 	}
 	return nil
 }

@@ -15,15 +15,24 @@ import (
 	"github.com/kiesel-mq/kiesel/protocol"
 )
 
+const complaintInterval = 30 * time.Second
+
 // announce implements [state.Announce]. It follows each partition to whoever leads it.
 func (c *Coordinator) announce(ctx context.Context, decision state.Decision) bool {
 	// The shard loads before clients see the image that gave it to this broker.
 	if c.opts.Metadata.AwaitIndex(ctx, c.applied.Load()) != nil {
 		return false
 	}
+	complainAt := time.Now().Add(complaintInterval)
 	for backoff := (pace.Backoff{Max: 200 * time.Millisecond}); ; {
 		if decision.Partitions = c.tryMarkers(ctx, decision); len(decision.Partitions) == 0 {
 			return true
+		}
+		if time.Now().After(complainAt) {
+			complainAt = time.Now().Add(complaintInterval)
+			first := decision.Partitions[0]
+			c.opts.Logger.Warn().Int64("producer", decision.Producer.ID).Str("topic", first.Topic).Int32("partition", first.Index).
+				Msg("a transaction cannot end, because a partition does not take its marker")
 		}
 		if !backoff.Wait(ctx, nil) {
 			return false
@@ -45,7 +54,7 @@ func (c *Coordinator) tryMarkers(ctx context.Context, decision state.Decision) (
 	send := func(leader int32) {
 		share := decision
 		share.Partitions = byLeader[leader]
-		codes := ask(ctx, c, image, leader, markersService, c.WriteMarkers, share)
+		codes := c.deliver(ctx, image, leader, share)
 		mu.Lock()
 		defer mu.Unlock()
 		for i, p := range share.Partitions {

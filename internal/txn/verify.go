@@ -16,12 +16,15 @@ import (
 
 const (
 	enrollService  = "enroll"
+	heardService   = "heard"
 	markersService = "markers"
 )
 
 // Services returns what the coordinator offers to other brokers, by name.
 func (c *Coordinator) Services() map[string]peer.Service {
-	return map[string]peer.Service{enrollService: peer.Answer(c.enrollHere), markersService: peer.Answer(c.WriteMarkers)}
+	return map[string]peer.Service{
+		enrollService: peer.Answer(c.enrollHere), heardService: peer.Answer(c.heard), markersService: peer.Answer(c.receive),
+	}
 }
 
 type enrollment struct {
@@ -34,6 +37,9 @@ type enrollment struct {
 // Verify asks a transaction's coordinator, wherever that is, whether its producer may write to
 // some partitions, and unless VerifyOnly is set has them added. It returns an error or nil for each.
 func (c *Coordinator) Verify(ctx context.Context, req state.Enroll) []error {
+	if err := checkID(req.ID); err != nil {
+		return slices.Repeat([]error{err}, len(req.Partitions))
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	image := c.opts.Metadata.Image()
@@ -69,17 +75,17 @@ func (c *Coordinator) enrollHere(ctx context.Context, req enrollment) []int16 {
 }
 
 // ask calls a service of a broker, which is here for this one. It returns nil if there is no answer.
-func ask[Request any](ctx context.Context, c *Coordinator, image *metadata.Image, broker int32,
-	service string, here func(context.Context, Request) []int16, request Request,
-) (codes []int16) {
+func ask[Request, Item any](ctx context.Context, c *Coordinator, image *metadata.Image, broker int32,
+	service string, here func(context.Context, Request) []Item, request Request,
+) (reply []Item) {
 	if broker == c.opts.NodeID {
 		return here(ctx, request)
 	}
 	if !image.IsLive(broker) {
 		return nil
 	}
-	if err := c.peers.Call(ctx, image.BrokerAddress(broker), service, request, &codes); err != nil && !errors.Is(err, context.Canceled) {
+	if err := c.peers.Call(ctx, image.BrokerAddress(broker), service, request, &reply); err != nil && !errors.Is(err, context.Canceled) {
 		c.opts.Logger.Debug().Err(err).Int32("broker", broker).Str("service", service).Msg("a broker did not answer")
 	}
-	return codes
+	return reply
 }

@@ -212,6 +212,9 @@ func (d *decision) deleteTopic(c *DeleteTopic, result *Result) error {
 	if topic == nil {
 		return missing
 	}
+	if topic.Name == metadata.TransactionsTopic {
+		return protocol.Errorf(kerr.InvalidTopicException, "%s cannot be deleted: open transactions would never end", topic.Name)
+	}
 	result.Topic, result.TopicID = topic.Name, topic.ID
 	d.emit(metadata.Record{DeleteTopic: &topic.ID})
 	return nil

@@ -74,3 +74,9 @@ func TestDeletionFreesTheName(t *testing.T) {
 		expect(t, "partitions", c.PartitionCount(), 0)
 	}
 }
+
+func TestTransactionsTopicCannotBeDeleted(t *testing.T) {
+	c := newCluster(t, "")
+	c.must(create(metadata.TransactionsTopic, 1, 1))
+	c.refuses(Command{DeleteTopic: &DeleteTopic{Name: metadata.TransactionsTopic}}, kerr.InvalidTopicException)
+}

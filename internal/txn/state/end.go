@@ -72,7 +72,8 @@ func (req End) check(e *entry) (retry bool, err error) {
 	ended := !ongoing && e.State != kmsg.TransactionStateEmpty
 	rotated := ended && req.RaisesEpoch && req.Producer == protocol.Producer{ID: e.PreviousID, Epoch: lastUsableEpoch} && e.Producer.Epoch == 0
 	if retry = ended && req.Producer == e.Producer; req.RaisesEpoch {
-		retry = rotated || ended && int(req.Producer.Epoch)+1 == int(e.Producer.Epoch)
+		// A producer that another has fenced is not the last epoch, and must not learn the new one.
+		retry = rotated || ended && int(req.Producer.Epoch)+1 == int(e.Producer.Epoch) && req.Producer.Epoch == e.LastEpoch
 	}
 	switch {
 	case req.Producer.ID != e.Producer.ID && !rotated:

@@ -148,3 +148,11 @@ func TestOnlyAnIdleIDExpires(t *testing.T) {
 	w.wantState("forgotten")
 	w.wantAnswer(w.init(producer(1, 1)), Answer{Producer: producer(2, 0)})
 }
+
+func TestFencedProducerCannotLearnTheNextEpochByAborting(t *testing.T) {
+	w, p := newWorld(t, 0)
+	expect(t, "error", w.enroll(p, 0), nil)
+	w.init(newcomer())
+	w.mark()
+	w.wantAnswer(w.end(p, false), Answer{Err: kerr.ProducerFenced})
+}
