@@ -120,4 +120,3 @@ func (s transactionStory) awaitReadCommitted() map[int32]int64 {
 	})
 	return position
 }
-
