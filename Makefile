@@ -80,7 +80,7 @@ race:
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(find . -name '*.go' -not -path './.*' -exec gofmt -l {} +) || exit 1; \
 	if [ -n "$$unformatted" ]; then echo "Run gofmt -w on:" $$unformatted >&2; exit 1; fi
-	$(call in_modules,go vet -tags compat,synctests ./...)
+	$(call in_modules,go vet -tags 'compat synctests' ./...)
 	$(call in_modules,"$(CURDIR)/$(GOLANGCI_LINT)" run --config "$(CURDIR)/.golangci.yml" ./...)
 
 lint-drivers: compat-programs $(KAFKA_JARS) $(CLIENT_LIBS)

@@ -30,10 +30,14 @@ class KafkaPython(Driver):
         consumer = KafkaConsumer(
             topic, bootstrap_servers=self.address, group_id=group, auto_offset_reset="earliest", **settings("consumer")
         )
+        # The first leader rejoins once it has the topic's metadata. If a poll times out in that
+        # join, kafka-python 3.0 never completes it and stops its heartbeats, so this poll is long.
+        timeout_ms = 60_000
         while not self.closing.is_set():
-            for records in consumer.poll(timeout_ms=200).values():
+            for records in consumer.poll(timeout_ms=timeout_ms).values():
                 for record in records:
                     report(record.partition, record.offset, record.key, record.value)
+            timeout_ms = 200
         consumer.close()
 
     def close(self) -> None:
