@@ -2,7 +2,7 @@
 # make build    build the static binary bin/kiesel
 # make test     the tests that need only Go, in every module
 # make lint     gofmt, go vet and golangci-lint
-# make race     the tests of `make test` under the race detector; needs a C compiler
+# make race     the tests of `make test` under the race detector, with fewer random runs; needs a C compiler
 # make soak     real clients under seeded faults, and a check of their history; SEEDS=200 from SEED=1
 # make compat   the tests with other languages' clients; needs Java 17, Maven, Python 3.11, Node and kcat
 # make lint-drivers   the linters and type checkers of those clients' drivers; needs the same
@@ -75,7 +75,7 @@ soak:
 race: export CGO_ENABLED := 1
 race:
 	$(call need,$(firstword $(shell go env CC)),gcc)
-	$(call in_modules,$(GO_TEST) -race ./...)
+	$(call in_modules,$(GO_TEST) -race -short ./...)
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(find . -name '*.go' -not -path './.*' -exec gofmt -l {} +) || exit 1; \

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,12 +20,16 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
 	checks := "40"
-	if os.Getenv("KIESEL_TEST_FULL") == "1" {
+	if testing.Short() {
+		checks = "8"
+	} else if os.Getenv("KIESEL_TEST_FULL") == "1" {
 		checks = "2000"
 	}
-	// These are defaults: the command line is parsed later.
-	for name, value := range map[string]string{"seed": "1", "checks": checks, "steps": "60", "nofailfile": "true"} {
+	defaults := map[string]string{"seed": "1", "checks": checks, "steps": "60", "nofailfile": "true"}
+	flag.Visit(func(given *flag.Flag) { delete(defaults, strings.TrimPrefix(given.Name, "rapid.")) })
+	for name, value := range defaults {
 		if err := flag.Set("rapid."+name, value); err != nil {
 			panic(err)
 		}
