@@ -63,6 +63,7 @@ func run(ctx context.Context) (err error) {
 	defer os.RemoveAll(o.dir)
 
 	results := new(results)
+	defer results.print(os.Stdout, o.brokers) // What was measured before a failure is worth having.
 	for round := range o.rounds {
 		for _, name := range o.brokers {
 			fmt.Fprintf(os.Stderr, "round %d of %d: %s\n", round+1, o.rounds, name)
@@ -71,6 +72,5 @@ func run(ctx context.Context) (err error) {
 			}
 		}
 	}
-	results.print(os.Stdout, o.brokers)
 	return nil
 }

@@ -43,19 +43,21 @@ func firstRecord(t *trial) error {
 	return nil
 }
 
+// manyPartitions makes ten topics, because Kafka refuses 10,000 partitions in one request.
 func manyPartitions(t *trial) error {
-	partitions := t.scaled(10_000)
-	var topic string
+	topics, partitions := make([]string, 10), t.scaled(1000)
 	err := t.duration("Create 10,000 partitions and write to each", func() (err error) {
-		if topic, err = t.createTopic(partitions); err != nil {
-			return err
+		for i := range topics {
+			if topics[i], err = t.createTopic(partitions); err != nil {
+				return err
+			}
 		}
-		return t.writeEach(topic, partitions)
+		return together(len(topics), func(i int) error { return t.writeEach(topics[i], partitions) })
 	})
 	if err != nil {
 		return err
 	}
-	return t.consume(topic, partitions, smallBytes, nil)
+	return together(len(topics), func(i int) error { return t.consume(topics[i], partitions, smallBytes, nil) })
 }
 
 // recovery ends when every partition shows all its records again.

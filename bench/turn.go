@@ -14,6 +14,7 @@ type load struct {
 	nodes   int
 	run     func(*trial) error
 	cold    bool // it starts a new broker itself
+	last    bool // the broker is thrown away afterwards, so its topics need no deleting
 	noKfake bool
 }
 
@@ -29,9 +30,9 @@ func loads() []load {
 		{name: "transactions", nodes: 1, run: transactions},
 		{name: "commits", nodes: 1, run: commits},
 		{name: "perf-test", nodes: 1, run: perfTest},
-		{name: "partitions", nodes: 1, run: manyPartitions, noKfake: true},
-		{name: "recovery", nodes: 1, run: recovery, cold: true, noKfake: true},
-		{name: "replicated", nodes: 3, run: replicated, noKfake: true},
+		{name: "partitions", nodes: 1, run: manyPartitions, noKfake: true, last: true},
+		{name: "recovery", nodes: 1, run: recovery, cold: true, noKfake: true, last: true},
+		{name: "replicated", nodes: 3, run: replicated, noKfake: true, last: true},
 	}
 }
 
@@ -56,7 +57,7 @@ func takeTurn(ctx context.Context, o options, name string, results *results) err
 		if !o.only.MatchString(l.name) || l.noKfake && name == kfakeName {
 			continue
 		}
-		if c == nil || l.cold || len(c.addrs) != l.nodes {
+		if c == nil || c.processes == nil || l.cold || len(c.addrs) != l.nodes {
 			c.remove()
 			var err error
 			if c, err = newCluster(o, name, l.nodes); err != nil {
@@ -90,7 +91,9 @@ func runLoad(ctx context.Context, c *cluster, l load, results *results) error {
 		if err := l.run(t); err != nil {
 			return err
 		}
-		if err := t.deleteTopics(); err != nil {
+		if l.last && !t.warmUp {
+			c.remove()
+		} else if err := t.deleteTopics(); err != nil {
 			return err
 		}
 	}
@@ -108,14 +111,18 @@ func (t *trial) measure(work func() error) (usage, error) {
 // rate reports how many of something work does in a second.
 func (t *trial) rate(row, unit string, count float64, work func() error) error {
 	u, err := t.measure(work)
-	t.report(figure{row, unit, moreIsBetter}, count/u.wall.Seconds(), u)
+	if err == nil {
+		t.report(figure{row, unit, moreIsBetter}, count/u.wall.Seconds(), u)
+	}
 	return err
 }
 
 // duration reports how long work takes.
 func (t *trial) duration(row string, work func() error) error {
 	u, err := t.measure(work)
-	t.report(figure{row, "ms", lessIsBetter}, millis(u.wall), u)
+	if err == nil {
+		t.report(figure{row, "ms", lessIsBetter}, millis(u.wall), u)
+	}
 	return err
 }
 
